@@ -29,7 +29,8 @@ const (
 // English reports whether the prose is English, or holds a stretch of English that is worth judging.
 func (p Prose) English() bool {
 	var recent [stretch]string
-	hits, total, otherScript := 0, 0, 0
+	found := make([]string, 0, stretch)
+	hits, otherScript := 0, 0
 	for i := range p.Words {
 		word := strings.TrimFunc(p.Slice(i, i+1), func(r rune) bool { return r < 'a' })
 		if word != "" && word[0] >= utf8.RuneSelf {
@@ -42,7 +43,7 @@ func (p Prose) English() bool {
 		if *slot = ""; functionWords[word] {
 			*slot = word
 			hits++
-			total++
+			found = append(found, word)
 			if hits >= stretchHits && kinds(recent[:]) >= stretchKinds {
 				return true
 			}
@@ -53,10 +54,11 @@ func (p Prose) English() bool {
 	}
 	// Lists, logs and terse notes have few function words. The detector is often unsure of them too.
 	guess := whatlanggo.Detect(p.Text[:min(len(p.Text), sampleBytes)])
-	return guess.Lang == whatlanggo.Eng || !guess.IsReliable() && 12*total >= len(p.Words)
+	return guess.Lang == whatlanggo.Eng ||
+		!guess.IsReliable() && 12*len(found) >= len(p.Words) && kinds(found) >= stretchKinds-1
 }
 
-// kinds counts the different words, without the empty one.
+// kinds counts the different words, without the empty one, up to stretchKinds.
 func kinds(words []string) int {
 	seen := make(map[string]bool, 8)
 	for _, word := range words {

@@ -9,7 +9,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const keycap = '\u20e3'
+const (
+	keycap = '\u20e3'
+	// maxDecomposition, in bytes, leaves whole the few characters that stand for a phrase.
+	maxDecomposition = 8
+)
 
 // add folds one character, which stands at src[start:end].
 func (f *folder) add(r rune, start, end int) {
@@ -40,7 +44,8 @@ func (f *folder) addUnicode(r rune, start, end int) {
 		return
 	}
 	var encoded [utf8.UTFMax]byte
-	if parts := norm.NFKD.Properties(utf8.AppendRune(encoded[:0], r)).Decomposition(); parts != nil && !keepsShape(r) {
+	parts := norm.NFKD.Properties(utf8.AppendRune(encoded[:0], r)).Decomposition()
+	if 0 < len(parts) && len(parts) <= maxDecomposition && !keepsShape(r) {
 		for _, part := range string(parts) {
 			f.add(part, start, end)
 		}
