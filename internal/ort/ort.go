@@ -1,0 +1,102 @@
+// Package ort finds, installs and loads ONNX Runtime's shared library.
+package ort
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	onnx "github.com/yalue/onnxruntime_go"
+)
+
+// Version is the release of ONNX Runtime that Byline is built for.
+const Version = "1.31.1"
+
+const fix = "run `byline setup`, or name ONNX Runtime " + Version + " with --ort-lib or BYLINE_ORT_LIB"
+
+var loaded struct {
+	sync.Mutex
+	path string
+}
+
+// Load loads ONNX Runtime from library. If that is empty it takes the first of $BYLINE_ORT_LIB, a
+// copy beside the executable, and the copy that [Install] put in the user's cache folder.
+// A process holds one runtime: once Load has succeeded, later calls do nothing.
+func Load(library string) error {
+	loaded.Lock()
+	defer loaded.Unlock()
+	if onnx.IsInitialized() {
+		return nil
+	}
+	path := cmp.Or(library, os.Getenv("BYLINE_ORT_LIB"), find())
+	if path == "" {
+		return fmt.Errorf("ONNX Runtime is not installed: %s", fix)
+	}
+	if err := open(path); err != nil {
+		return err
+	}
+	loaded.path = path
+	return nil
+}
+
+// Library returns the path of the runtime that is loaded.
+func Library() string {
+	loaded.Lock()
+	defer loaded.Unlock()
+	return loaded.path
+}
+
+func open(path string) error {
+	// Microsoft's builds hold a telemetry uploader, which reads this variable as it loads.
+	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
+		return err
+	}
+	if _, err := os.Stat(path); err == nil && filepath.Base(path) == path {
+		path = "./" + path // dlopen looks for a bare name only in the system's folders
+	}
+	onnx.SetSharedLibraryPath(path)
+	switch err := onnx.InitializeEnvironment(); {
+	case err == nil:
+		return onnx.DisableTelemetry()
+	case strings.Contains(err.Error(), "Error setting ORT API base"):
+		return fmt.Errorf("%s is an ONNX Runtime older than %s: %s", path, Version, fix)
+	default:
+		_, cause, _ := strings.Cut(err.Error(), path+`": `)
+		return fmt.Errorf("cannot load ONNX Runtime (%s): %s", cmp.Or(cause, err.Error()), fix)
+	}
+}
+
+// find returns the path of an installed runtime, or "". The GPU build also runs on a CPU.
+func find() string {
+	var folders []string
+	if executable, err := os.Executable(); err == nil {
+		folders = append(folders, filepath.Dir(executable))
+	}
+	for _, build := range []Build{GPU, CPU} {
+		if folder, err := build.CacheFolder(); err == nil {
+			folders = append(folders, folder)
+		}
+	}
+	for _, folder := range folders {
+		if path := filepath.Join(folder, libraryName()); exists(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func libraryName() string {
+	if runtime.GOOS == "darwin" {
+		return "libonnxruntime." + Version + ".dylib"
+	}
+	return "libonnxruntime.so." + Version
+}
