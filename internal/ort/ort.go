@@ -23,8 +23,8 @@ var loaded struct {
 	path string
 }
 
-// Load loads ONNX Runtime from library. If that is empty it takes the first of $BYLINE_ORT_LIB, a
-// copy beside the executable, and the copy that [Install] put in the user's cache folder.
+// Load loads ONNX Runtime from library. If that is empty it takes $BYLINE_ORT_LIB, or else a copy
+// beside the executable or in the user's cache folder.
 // A process holds one runtime: once Load has succeeded, later calls do nothing.
 func Load(library string) error {
 	loaded.Lock()
@@ -32,7 +32,7 @@ func Load(library string) error {
 	if onnx.IsInitialized() {
 		return nil
 	}
-	path := cmp.Or(library, os.Getenv("BYLINE_ORT_LIB"), find())
+	path := cmp.Or(library, os.Getenv("BYLINE_ORT_LIB"), Find())
 	if path == "" {
 		return fmt.Errorf("ONNX Runtime is not installed: %s", fix)
 	}
@@ -70,19 +70,17 @@ func open(path string) error {
 	}
 }
 
-// find returns the path of an installed runtime, or "". The GPU build also runs on a CPU.
-func find() string {
-	var folders []string
-	if executable, err := os.Executable(); err == nil {
-		folders = append(folders, filepath.Dir(executable))
-	}
-	for _, build := range []Build{GPU, CPU} {
-		if folder, err := build.CacheFolder(); err == nil {
-			folders = append(folders, folder)
-		}
-	}
-	for _, folder := range folders {
-		if path := filepath.Join(folder, libraryName()); exists(path) {
+// Find returns the path of an installed runtime, or "". The GPU build comes first: someone asked for
+// it, and it also runs on a CPU.
+func Find() string {
+	gpu, gpuErr := GPU.CacheFolder()
+	executable, executableErr := os.Executable()
+	cpu, cpuErr := CPU.CacheFolder()
+	for _, place := range []struct {
+		folder string
+		err    error
+	}{{gpu, gpuErr}, {filepath.Dir(executable), executableErr}, {cpu, cpuErr}} {
+		if path := filepath.Join(place.folder, libraryName()); place.err == nil && exists(path) {
 			return path
 		}
 	}
