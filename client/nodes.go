@@ -32,7 +32,7 @@ func (n *nodes) heard(node string) {
 	n.run = 1
 }
 
-// forget drops a node that is gone or silent, until it is heard again.
+// forget drops a node that is gone.
 func (n *nodes) forget(node string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()

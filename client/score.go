@@ -81,7 +81,6 @@ func (s *search) run(ctx context.Context) verdict.Verdict {
 			if !s.client.Connected() {
 				return s.failed(verdict.Unavailable)
 			}
-			s.client.nodes.forget(s.target)
 			s.retry(ctx, "silent")
 			silence.Reset(2 * first)
 		case a := <-s.call.answers:
