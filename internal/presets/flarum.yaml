@@ -4,9 +4,10 @@ refusal:
   status: 422
   json: '{"errors":[{"status":"422","code":"validation_error","detail":"{message%}"}]}'
 
+# A member's name is their numeric id, so that is what trusted_names takes.
 sessions:
   ask: /api
-  name: '{json.included.#(type=="users").attributes.username}'
+  name: "{json.data.relationships.actor.data.id}"
 
 # A stranger cannot tell a private discussion from a forum that is closed to guests. On such a
 # forum, set check_private.
@@ -24,7 +25,7 @@ routes:
     accepted: {status: 201}
     post: post-{json.data.relationships.posts.data.0.id} || discussion-{json.data.id}
     link: /d/{json.data.id}
-    author: "{session.name}"
+    author: '{json.included.#(type=="users").attributes.username}'
 
   - &reply
     name: reply
@@ -35,7 +36,7 @@ routes:
     accepted: {status: [200, 201]}
     post: post-{json.data.id}
     link: /d/{json.data.relationships.discussion.data.id}/{json.data.attributes.number}
-    author: "{session.name}"
+    author: '{json.included.#(type=="users").attributes.username}'
 
   - <<: *reply
     name: edit

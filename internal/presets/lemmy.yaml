@@ -11,7 +11,7 @@ sessions:
 # Lemmy's errors do not tell a hidden community from other faults, so no answer counts as private:
 # posts that a stranger cannot read are checked, but not stored.
 anonymous:
-  public: {status: 200, body: '"(post|comment|community)_view"'}
+  public: {status: 200, body: '"(post|comment)_view"'}
 
 routes:
   - &post
@@ -20,9 +20,8 @@ routes:
     path: /api/:version/post
     text: body
     title: name
-    visibility:
-      - ask: /api/{path.version}/post?id={json.post_view.post.id}
-      - ask: /api/{path.version}/community?id={field.community_id}
+    # A community that strangers can see may still hide its posts.
+    visibility: {ask: "/api/{path.version}/post?id={json.post_view.post.id}"}
     accepted: {status: 200, json: post_view.post.id}
     post: post-{json.post_view.post.id}
     link: /post/{json.post_view.post.id}

@@ -18,10 +18,10 @@ routes:
     methods: POST
     path: /api/v1/statuses
     text: status
-    # A scheduled status has an id too, but of another kind; only a published one has a uri.
     visibility:
       - {if: {visibility: direct|private}, is: private}
       - {if: {visibility: public|unlisted}, is: public}
+      # Without the field, the member's own default counts. A scheduled status has another kind of id.
       - {ask: "/api/v1/statuses/{json.id}", unless: scheduled_at}
     accepted: {status: 200}
     post: "{json.uri}"

@@ -8,7 +8,7 @@ sessions:
 # A stranger cannot tell a hidden category from a forum that is closed to guests. On such a forum,
 # set check_private.
 anonymous:
-  public: {status: 200, json: response}
+  public: {status: 200, json: '[response.tid,response.pid].0'}
   private: {status: [403, 404], json: status.code}
 
 routes:
@@ -19,7 +19,8 @@ routes:
     text: content
     title: title
     refusal: {status: 400, json: '{"status":{"code":"bad-request","message":"{message}"},"response":{}}'}
-    visibility: {ask: "/api/v3/categories/{field.cid}"}
+    # A category that strangers can see may still hide its topics.
+    visibility: {ask: "/api/v3/topics/{json.response.tid}"}
     accepted: {status: [200, 202]}
     post: post-{json.response.mainPid} || post-{json.response.pid}
     link: /post/{json.response.mainPid} || /post/{json.response.pid} || /post-queue
@@ -46,8 +47,8 @@ routes:
     text: content
     title: title
     visibility:
+      - ask: /api/v3/topics/{match.topic}
       - {ask: "/api/v3/topics/{field.tid}", title: "{json.response.title}"}
-      - ask: /api/v3/categories/{field.cid}
-    accepted: {status: 302, location: '/post/(?P<id>\d+)|/topic/\d+|post-queued'}
+    accepted: {status: 302, location: '/post/(?P<id>\d+)|/topic/(?P<topic>\d+)|post-queued'}
     post: post-{match.id}
     author: "{session.name}"

@@ -10,7 +10,7 @@ sessions:
 # A stranger gets the same login page for a hidden forum as on a board that is closed to guests, so
 # no answer counts as private: posts in hidden forums are checked, but not stored.
 anonymous:
-  public: {status: 200, body: 'class="(?:topic|forum)-title"><a [^>]*>(?P<title>[^<]*)'}
+  public: {status: 200, body: 'class="topic-title"><a [^>]*>(?P<title>[^<]*)'}
 
 routes:
   - &new
@@ -20,7 +20,8 @@ routes:
     when: {post: "", mode: post}
     text: message
     title: subject
-    visibility: {ask: "/viewforum.php?f={field.f}"}
+    # A forum that strangers can see may still hide its topics.
+    visibility: {ask: "/viewtopic.php?t={match.topic} || /viewtopic.php?p={match.id}"}
     accepted:
       - {status: 302, location: 'viewtopic\.php\?(.*&)?p=(?P<id>\d+)'}
       - {status: 302, location: 'viewtopic\.php\?(.*&)?t=(?P<topic>\d+)'}
