@@ -34,6 +34,10 @@ func intAttribute(name string, value int) *protos.AttributeProto {
 	return &protos.AttributeProto{Name: name, Type: protos.AttributeProto_INT, I: int64(value)}
 }
 
+func intsAttribute(name string, values ...int64) *protos.AttributeProto {
+	return &protos.AttributeProto{Name: name, Type: protos.AttributeProto_INTS, Ints: values}
+}
+
 func floatAttribute(name string, value float32) *protos.AttributeProto {
 	return &protos.AttributeProto{Name: name, Type: protos.AttributeProto_FLOAT, F: value}
 }
@@ -59,12 +63,18 @@ func (b *builder) cast(x string, to protos.TensorProto_DataType) string {
 	return b.op("Cast", attributes{intAttribute("to", int(to))}, x)
 }
 
-// smallest returns the k smallest values along the last axis, in ascending order.
-func (b *builder) smallest(x string, k int) string {
-	count := b.constant(protos.TensorProto_INT64, binary.LittleEndian.AppendUint64(nil, uint64(k)), 1)
-	node := b.node("", "TopK", attributes{intAttribute("largest", 0)}, []string{x, count})
-	node.Output = append(node.Output, b.newName("indices"))
-	return node.GetName()
+// many adds a standard operator that has several results.
+func (b *builder) many(results int, operator string, settings attributes, inputs ...string) []string {
+	node := b.node("", operator, settings, inputs)
+	for len(node.Output) < results {
+		node.Output = append(node.Output, b.newName(operator))
+	}
+	return node.GetOutput()
+}
+
+// integer adds a vector of one number, the form in which operators take sizes and axes.
+func (b *builder) integer(n int) string {
+	return b.constant(protos.TensorProto_INT64, littleEndian([]int64{int64(n)}), 1)
 }
 
 func (b *builder) constant(kind protos.TensorProto_DataType, raw []byte, shape ...int) string {
@@ -88,7 +98,7 @@ func (b *builder) halves(values []float32, shape ...int) string {
 	return b.constant(protos.TensorProto_FLOAT16, littleEndian(bits), shape...)
 }
 
-func littleEndian[T float32 | uint16 | int8](values []T) []byte {
+func littleEndian[T float32 | uint16 | int8 | int64](values []T) []byte {
 	raw, _ := binary.Append(nil, binary.LittleEndian, values) // it fails only for types of no fixed size
 	return raw
 }

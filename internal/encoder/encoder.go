@@ -170,8 +170,8 @@ func (e *Encoder) work() {
 
 // checkIDs keeps one post's fault out of a shared batch. CUDA would not even report a bad id.
 func (e *Encoder) checkIDs(ids []int32) error {
-	if len(ids) == 0 || len(ids) > e.config.Positions {
-		return fmt.Errorf("a window has %d tokens, but the model takes 1 to %d", len(ids), e.config.Positions)
+	if len(ids) < 2 || len(ids) > e.config.Positions {
+		return fmt.Errorf("a window has %d tokens, but the model takes 2 to %d", len(ids), e.config.Positions)
 	}
 	if slices.Min(ids) < 0 || int(slices.Max(ids)) >= e.config.Vocabulary {
 		return fmt.Errorf("a token is outside the model's vocabulary of %d: the tokenizer is another model's", e.config.Vocabulary)

@@ -1,7 +1,6 @@
 package encoder
 
 import (
-	"bytes"
 	"fmt"
 	"runtime"
 	"slices"
@@ -86,13 +85,6 @@ type graph struct {
 	layout layout
 }
 
-// translator writes a model's forward pass into a builder.
-type translator struct {
-	builder
-	model      *bert.Model
-	arithmetic arithmetic
-}
-
 func newGraph(m *bert.Model, a arithmetic, bank *bert.Tensor, neighbours int) (*graph, error) {
 	l, err := newLayout(m, bank, neighbours)
 	if err != nil {
@@ -109,7 +101,7 @@ func newGraph(m *bert.Model, a arithmetic, bank *bert.Tensor, neighbours int) (*
 		t.input(inputLengths, protos.TensorProto_INT32, "rows")
 	}
 
-	x := t.addNorm(bert.EmbeddingNorm, t.lookUp(bert.Words, inputIDs), t.lookUp(bert.Positions, inputPositions), "")
+	x := t.addNorm(bert.EmbeddingNorm, t.lookUp(bert.Words, inputIDs), t.lookUp(bert.Positions, inputPositions))
 	for i := range m.Config.Layers {
 		x = t.layer(i, x, lengths)
 	}
@@ -128,84 +120,6 @@ func newGraph(m *bert.Model, a arithmetic, bank *bert.Tensor, neighbours int) (*
 	g.output = t.op("Concat", attributes{intAttribute("axis", 1)}, parts...)
 	g.file, err = t.marshal(g.output)
 	return g, err
-}
-
-func (t *translator) layer(i int, x, lengths string) string {
-	part := func(name string) string { return bert.Layer(i, name) }
-	attended := t.attention(part(bert.QKV), x, lengths)
-	x = t.addNorm(part(bert.AttentionNorm), t.multiply(part(bert.AttentionOut), attended), x, t.bias(part(bert.AttentionOut)))
-	wide := t.fused("BiasGelu", nil, t.multiply(part(bert.Up), x), t.bias(part(bert.Up)))
-	return t.addNorm(part(bert.OutputNorm), t.multiply(part(bert.Down), wide), x, t.bias(part(bert.Down)))
-}
-
-func (t *translator) isInt8(tensor *bert.Tensor) bool {
-	return tensor.Int8 != nil && t.arithmetic != half
-}
-
-// real adds a tensor in the layers' kind of float.
-func (t *translator) real(tensor *bert.Tensor) string {
-	if t.arithmetic == half {
-		return t.halves(tensor.Floats(), tensor.Shape...)
-	}
-	return t.floats(tensor.Floats(), tensor.Shape...)
-}
-
-func (t *translator) bias(name string) string { return t.real(t.model.Bias(name)) }
-
-// lookUp gathers rows of a table, and dequantises only those.
-func (t *translator) lookUp(name, indices string) string {
-	table := t.model.Tensors[name]
-	if !t.isInt8(table) || table.Axis != 0 {
-		return t.op("Gather", nil, t.real(table), indices)
-	}
-	rows := t.op("Gather", nil, t.constant(protos.TensorProto_INT8, littleEndian(table.Int8), table.Shape...), indices)
-	scales := t.op("Gather", nil, t.floats(table.Scale, len(table.Scale), 1), indices)
-	return t.op("Mul", nil, t.cast(rows, protos.TensorProto_FLOAT), scales)
-}
-
-// addNorm is the layer norm of x + skip + bias.
-func (t *translator) addNorm(name, x, skip, bias string) string {
-	settings := attributes{floatAttribute("epsilon", t.model.Config.Epsilon)}
-	if bias == "" {
-		return t.op("LayerNormalization", settings, t.op("Add", nil, x, skip), t.real(t.model.Weight(name)), t.bias(name))
-	}
-	return t.fused("SkipLayerNormalization", settings, x, skip, t.real(t.model.Weight(name)), t.bias(name), bias)
-}
-
-// int8Matrix adds a matrix that has a scale for each column.
-func (t *translator) int8Matrix(w *bert.Tensor) (values, scales, zero string) {
-	raw, scales := littleEndian(w.Int8), t.floats(w.Scale, len(w.Scale))
-	if t.arithmetic == signedInt8 {
-		return t.constant(protos.TensorProto_INT8, raw, w.Shape...), scales, ""
-	}
-	const shift = 128
-	for i := range raw {
-		raw[i] += shift
-	}
-	zeros := bytes.Repeat([]byte{shift}, len(w.Scale))
-	return t.constant(protos.TensorProto_UINT8, raw, w.Shape...), scales, t.constant(protos.TensorProto_UINT8, zeros, len(zeros))
-}
-
-// multiply applies a linear map without its bias, which the next operator adds for less.
-func (t *translator) multiply(name, x string) string {
-	w := t.model.Weight(name)
-	if !t.isInt8(w) || w.Axis != 1 {
-		return t.op("MatMul", nil, x, t.real(w))
-	}
-	values, scales, zero := t.int8Matrix(w)
-	return t.fused("DynamicQuantizeMatMul", nil, x, values, scales, zero)
-}
-
-func (t *translator) attention(name, x, lengths string) string {
-	w, settings := t.model.Weight(name), attributes{intAttribute("num_heads", t.model.Config.AttentionHeads)}
-	if !t.isInt8(w) || w.Axis != 1 {
-		return t.fused("Attention", settings, x, t.real(w), t.bias(name), lengths)
-	}
-	quantise := t.node("", "DynamicQuantizeLinear", nil, []string{x})
-	xScale, xZero := t.newName("scale"), t.newName("zero")
-	quantise.Output = append(quantise.Output, xScale, xZero)
-	values, scales, zero := t.int8Matrix(w)
-	return t.fused("QAttention", settings, quantise.GetName(), values, t.bias(name), xScale, scales, lengths, xZero, zero)
 }
 
 // head applies a head to the pooled vectors. Without that head it returns them.
@@ -234,5 +148,6 @@ func (t *translator) nearest(embedding string, bank *bert.Tensor, k int) string 
 	partial := t.op("Gemm", attributes{floatAttribute("alpha", -2), intAttribute("transB", 1)},
 		e, t.floats(centred, rows, width), t.floats(squares, rows))
 	own := t.op("MatMul", nil, t.op("Mul", nil, e, e), t.floats(slices.Repeat([]float32{1}, width), width, 1))
-	return t.op("Sqrt", nil, t.op("Relu", nil, t.op("Add", nil, t.smallest(partial, k), own)))
+	smallest := t.many(2, "TopK", attributes{intAttribute("largest", 0)}, partial, t.integer(k))[0]
+	return t.op("Sqrt", nil, t.op("Relu", nil, t.op("Add", nil, smallest, own)))
 }

@@ -76,7 +76,7 @@ func TestGraphsMatchTheReference(t *testing.T) {
 			e := openOnCPU(t, test.model, Options{Bank: test.bank, Neighbours: 16}, test.arithmetic, test.tokenBudget)
 			random := rand.New(rand.NewPCG(5, 6))
 			var windows [][]int32
-			for _, n := range []int{1, 2, 17, 65, 9, 30} {
+			for _, n := range []int{2, 3, 17, 65, 9, 30} {
 				windows = append(windows, randomIDs(random, tiny, n))
 			}
 			plain := newReference(test.model)

@@ -25,7 +25,10 @@ func newSession(g *graph, pooling bert.Pooling, device string) (*session, error)
 		return nil, err
 	}
 	defer options.Destroy() //nolint:errcheck // fails only when called twice
-	err = errors.Join(options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1))
+	// The graph is already fused where that pays. The runtime's optimiser would add
+	// SkipLayerNormalization, which on a CPU takes five times as long as its parts.
+	err = errors.Join(options.SetGraphOptimizationLevel(onnx.GraphOptimizationLevelDisableAll),
+		options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1))
 	if err == nil && device == CUDA {
 		err = requireCUDA(options)
 	}
