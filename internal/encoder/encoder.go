@@ -96,9 +96,11 @@ func ChooseDevice(wanted, library string) (device, why string, err error) {
 	if err = probeCUDA(); err == nil {
 		return CUDA, "", nil
 	}
-	why = strings.Join(strings.Fields(err.Error()), " ")
+	// The runtime's messages start with the place in its own source.
+	parts := strings.Split(err.Error(), " : ")
+	why = strings.Join(strings.Fields(parts[len(parts)-1]), " ")
 	if wanted == CUDA {
-		return "", "", fmt.Errorf("cannot use CUDA (%s): it needs `byline setup --gpu`, an NVIDIA driver and NVIDIA's CUDA libraries", why)
+		return "", "", fmt.Errorf("cannot use CUDA (%s): it needs `byline setup --gpu`, an NVIDIA driver, CUDA 13 and cuDNN 9", why)
 	}
 	return CPU, why, nil
 }

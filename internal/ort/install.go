@@ -2,6 +2,7 @@ package ort
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,11 @@ const (
 const wheelPython = "3.12"
 
 type wheel struct{ platform, sha256 string }
+
+func (w wheel) fileName(build Build) string {
+	python := "cp" + strings.ReplaceAll(wheelPython, ".", "")
+	return strings.Join([]string{strings.ReplaceAll(string(build), "-", "_"), Version, python, python, w.platform}, "-") + ".whl"
+}
 
 var wheels = map[Build]map[string]wheel{
 	CPU: {
@@ -79,17 +85,16 @@ func download(ctx context.Context, build Build, w wheel, staging string, progres
 	if err := os.WriteFile(requirements, fmt.Appendf(nil, "%s==%s --hash=sha256:%s\n", build, Version, w.sha256), 0o600); err != nil {
 		return "", err
 	}
-	pip := exec.CommandContext(ctx, "python3", "-I", "-m", "pip", "download", "--disable-pip-version-check", "--no-deps",
+	pip := exec.CommandContext(ctx, "python3", "-m", "pip", "download", "--disable-pip-version-check", "--no-deps",
 		"--only-binary=:all:", "--python-version="+wheelPython, "--platform="+w.platform,
-		"--require-hashes", "--requirement", requirements, "--dest", staging)
+		"--require-hashes", "--requirement", filepath.Base(requirements))
+	pip.Dir = staging // python3 -m would import from the present folder
 	pip.Stdout, pip.Stderr = progress, progress
 	if err := pip.Run(); err != nil {
 		return "", fmt.Errorf("pip could not fetch %s %s (%w): it needs python3 with pip (Debian: python3-pip) and a package index; "+
-			"or name a copy of the library with --ort-lib", build, Version, errors.Join(ctx.Err(), err))
+			"or name a copy of the library with --ort-lib", build, Version, cmp.Or(ctx.Err(), err))
 	}
-	python := "cp" + strings.ReplaceAll(wheelPython, ".", "")
-	name := strings.Join([]string{strings.ReplaceAll(string(build), "-", "_"), Version, python, python, w.platform}, "-")
-	return filepath.Join(staging, name+".whl"), nil
+	return filepath.Join(staging, w.fileName(build)), nil
 }
 
 // unpack moves each file into folder whole, and the main library last: it marks a finished install.

@@ -33,9 +33,6 @@ func Load(library string) error {
 		return nil
 	}
 	path := cmp.Or(library, os.Getenv("BYLINE_ORT_LIB"), Find())
-	if path == "" {
-		return fmt.Errorf("ONNX Runtime is not installed: %s", fix)
-	}
 	if err := open(path); err != nil {
 		return err
 	}
@@ -51,6 +48,9 @@ func Library() string {
 }
 
 func open(path string) error {
+	if path == "" {
+		return fmt.Errorf("ONNX Runtime is not installed: %s", fix)
+	}
 	// Microsoft's builds hold a telemetry uploader, which reads this variable as it loads.
 	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
 		return err

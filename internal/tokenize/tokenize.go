@@ -1,30 +1,77 @@
 // Package tokenize turns prose into an encoder's token ids, as a Hugging Face tokenizer.json says.
 //
 // With the build tag "tokenizers" the work is done by Hugging Face's own Rust library. Without it,
-// a pure-Go library gives the same ids for WordPiece, the only kind that it accepts.
+// a pure-Go library gives the same ids for BERT's WordPiece, the only kind that it accepts.
 package tokenize
 
-import "fmt"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/gomlx/go-huggingface/tokenizers/hftokenizer"
+)
+
+// library is a tokenizer library that has read a tokenizer.json.
+type library interface {
+	// appendIDs appends the ids of text, without special tokens.
+	appendIDs(ids []int32, text string) []int32
+	// frame returns the special tokens around an empty text.
+	frame() []int32
+	close()
+}
+
+// spec is a tokenizer.json, as written and as parsed.
+type spec struct {
+	hftokenizer.TokenizerJSON
+	file []byte
+}
+
+func (s *spec) isWordPiece() bool {
+	return s.Normalizer != nil && s.Normalizer.Type == "BertNormalizer" &&
+		s.PreTokenizer != nil && s.PreTokenizer.Type == "BertPreTokenizer" && len(s.Model.Merges) == 0
+}
 
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	backend    *backend
+	library library
+	// words is a WordPiece vocabulary, or nil for any other kind of tokenizer.
+	words      map[string]int
 	start, end int32
 }
 
 // New reads a tokenizer.json. Its truncation and padding are ignored, and the names of special
 // tokens, such as [SEP], are ordinary text.
 func New(tokenizerJSON []byte) (*Tokenizer, error) {
-	b, err := newBackend(tokenizerJSON)
+	t, err := newTokenizer(tokenizerJSON, openLibrary)
 	if err != nil {
 		return nil, fmt.Errorf("tokenizer.json: %w", err)
 	}
-	frame := b.frame()
-	if len(frame) != 2 {
-		b.close()
-		return nil, fmt.Errorf("tokenizer.json: adds %d special tokens to a text, want a start and an end token", len(frame))
+	return t, nil
+}
+
+func newTokenizer(file []byte, open func(*spec) (library, error)) (*Tokenizer, error) {
+	s := &spec{file: file}
+	if err := json.Unmarshal(file, &s.TokenizerJSON); err != nil {
+		return nil, err
 	}
-	return &Tokenizer{backend: b, start: frame[0], end: frame[1]}, nil
+	if len(s.Model.Vocab) == 0 {
+		return nil, errors.New("has no vocabulary")
+	}
+	lib, err := open(s)
+	if err != nil {
+		return nil, err
+	}
+	frame := lib.frame()
+	if len(frame) != 2 {
+		lib.close()
+		return nil, fmt.Errorf("adds %d special tokens to a text, not a start and an end token", len(frame))
+	}
+	t := &Tokenizer{library: lib, start: frame[0], end: frame[1]}
+	if s.isWordPiece() {
+		t.words = s.Model.Vocab
+	}
+	return t, nil
 }
 
 // Encode returns the ids of text between the start and end tokens. The text is cut so that there
@@ -34,12 +81,16 @@ func (t *Tokenizer) Encode(text string, maxTokens int) []int32 {
 	limit := max(maxTokens, 2) - 1
 	ids := make([]int32, 1, min(limit, len(text)/bytesPerToken+1)+1)
 	ids[0] = t.start
-	ids = t.backend.appendIDs(ids, text, limit)
+	if t.words != nil {
+		ids = t.appendWords(ids, text, limit)
+	} else {
+		ids = t.library.appendIDs(ids, text)
+	}
 	return append(ids[:min(len(ids), limit)], t.end)
 }
 
 // Close frees the tokenizer. No call may be running or follow.
-func (t *Tokenizer) Close() { t.backend.close() }
+func (t *Tokenizer) Close() { t.library.close() }
 
 func appendInt32[T int | uint32](dst []int32, ids []T) []int32 {
 	for _, id := range ids {
