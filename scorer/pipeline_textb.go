@@ -69,14 +69,15 @@ func (p *Pipeline) judge(ctx context.Context, post verdict.Post, digest string) 
 	if e.Note != "" {
 		return v, e
 	}
-	b, kind, err := p.textB(ctx, x, digest)
+	deadline, limited := ctx.Deadline()
+	hurried := limited && time.Until(deadline) < unhurried
+	b, kind, err := p.textB(ctx, x, digest, hurried)
 	if err != nil {
-		// More time cannot help when the LLM had enough and failed: the bank's verdict stands.
-		outOfTime := errors.Is(err, errNoTime)
-		if !outOfTime {
+		if !errors.Is(err, errNoTime) && ctx.Err() == nil {
 			p.warn("no Text B; judging against the bank alone", err)
 		}
-		v.Provisional = v.Provisional || outOfTime
+		// If the LLM had time enough and failed, the bank's verdict is final: nobody waits for it to recover.
+		v.Provisional = v.Provisional || hurried || errors.Is(ctx.Err(), context.Canceled)
 		e.Note, e.failed = err.Error(), true
 		return v, e
 	}
@@ -89,54 +90,53 @@ func (p *Pipeline) judge(ctx context.Context, post verdict.Post, digest string) 
 
 // textB finds or makes the Text B for a post. Its key is the very text that the LLM is given, so a
 // poster cannot plant a Text B under anyone else's prompt.
-func (p *Pipeline) textB(ctx context.Context, x *Examination, digest string) (b storedTextB, kind verdict.Reference, err error) {
+func (p *Pipeline) textB(ctx context.Context, x *Examination, digest string, hurried bool) (storedTextB, verdict.Reference, error) {
 	group, input, write, calls := titleGroup, generator.CleanPrompt(x.post.Prompt), p.generator.Answer, 1
 	if input == "" {
 		group, input, write, calls = digest, x.Prose(), p.generator.Invert, 2
 	}
 	key := cache.NewKey(group, "textb", cacheFormat, p.engine.Model(), p.config.LLM.Model, input)
-	deadline, limited := ctx.Deadline()
-	left := time.Until(deadline)
-	patient := !limited || left >= unhurried
-
 	stored, lasts := p.lasting.Get(key)
 	hit := lasts
 	if !hit {
 		stored, hit = p.recent.Get(key)
 	}
 	telemetry.CacheLookup(ctx, "textb", hit)
-	kind = verdict.Cache
+
+	var b storedTextB
+	kind := verdict.Cache
 	if !hit {
-		if limited {
-			left -= replyReserve + left/10
-			if !patient && left < time.Duration(calls)*p.generator.Latency() {
-				return b, kind, errNoTime
-			}
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, left)
-			defer cancel()
+		ctx, cancel := withReserve(ctx)
+		defer cancel()
+		if deadline, _ := ctx.Deadline(); hurried && time.Until(deadline) < time.Duration(calls)*p.generator.Latency() {
+			return b, kind, errNoTime
 		}
 		ctx, done := telemetry.Stage(ctx, "generate")
 		defer done()
+		var err error
 		stored, err = p.recent.Do(ctx, key, func(ctx context.Context) ([]byte, error) {
 			kind = verdict.Generated
 			result, err := write(ctx, input)
 			return p.embed(ctx, result, err)
 		})
 		if err != nil {
-			// A caller who was hurried may come back with more time. An LLM that hangs would have the
-			// others come back for ever.
-			if ctx.Err() != nil && !patient || errors.Is(err, context.Canceled) {
-				err = errNoTime
-			}
 			return b, kind, err
 		}
 	}
-	if patient && !lasts && group == titleGroup {
+	if !hurried && !lasts && group == titleGroup {
 		p.lasting.Put(key, stored)
 	}
-	err = json.Unmarshal(stored, &b)
+	err := json.Unmarshal(stored, &b)
 	return b, kind, err
+}
+
+// withReserve ends before ctx does, so that the verdict is in time even if the LLM is not.
+func withReserve(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, limited := ctx.Deadline()
+	if !limited {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-replyReserve-time.Until(deadline)/10))
 }
 
 // embed turns what the generator returned into a cache entry.
