@@ -52,6 +52,7 @@ type Client struct {
 	exchange *exchange
 	nodes    nodes
 	outbox   *outbox
+	stats    stats
 
 	closed     chan struct{}
 	closeOnce  sync.Once
@@ -78,7 +79,7 @@ func Connect(config Config) (*Client, error) {
 func New(conn *nats.Conn) *Client { return newClient(conn, slog.Default()) }
 
 func newClient(conn *nats.Conn, logger *slog.Logger) *Client {
-	c := &Client{conn: conn, logger: logger, closed: make(chan struct{})}
+	c := &Client{conn: conn, logger: logger, stats: stats{conn: conn}, closed: make(chan struct{})}
 	changes := conn.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
 	c.connected.Store(conn.IsConnected())
 	go c.watch(changes)

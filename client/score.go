@@ -26,8 +26,10 @@ const (
 // If NATS or all scorers are down, the post is [verdict.Unavailable] at once.
 func (c *Client) Score(ctx context.Context, post verdict.Post) verdict.Verdict {
 	ctx, end := telemetry.Send(ctx)
+	start := time.Now()
 	v := c.score(ctx, post)
 	v.ID = post.ID
+	c.stats.observe(v, time.Since(start))
 	end(v)
 	return v
 }
