@@ -19,8 +19,10 @@ const maxTitleLines = 30
 type header struct {
 	line      int
 	separator rune
-	names     []string
-	known     int
+	// spaced says that a space follows each separator, and is no part of the cell.
+	spaced bool
+	names  []string
+	known  int
 }
 
 // findHeader picks the line and separator that give the most known names, a text column among them.
@@ -30,7 +32,8 @@ func findHeader(start string) header {
 	lines := strings.SplitN(start, "\n", maxTitleLines+1)
 	for i, line := range lines[:min(len(lines), maxTitleLines)] {
 		for _, separator := range ",;\t|" {
-			h := header{line: i + 1, separator: separator, names: splitLine(line, separator)}
+			h := header{line: i + 1, separator: separator, spaced: separator != '\t' && strings.Contains(line, string(separator)+" ")}
+			h.names = h.split(line)
 			var r row
 			for _, name := range h.names {
 				c := columnNamed(name)
@@ -50,19 +53,19 @@ func (h header) isUnmistakable() bool {
 	return h.known > 1 || h.line == 1 && slices.Contains(h.names, "text")
 }
 
-// splitLine reads one line, taking stray quotes as text.
-func splitLine(line string, separator rune) []string {
-	reader := newCSVReader(strings.NewReader(line), separator)
+// split reads one line, taking stray quotes as text.
+func (h header) split(line string) []string {
+	reader := h.newReader(strings.NewReader(line))
 	reader.LazyQuotes = true
 	cells, _ := reader.Read() // an empty line has no cells
 	return cells
 }
 
-func newCSVReader(in io.Reader, separator rune) *csv.Reader {
+func (h header) newReader(in io.Reader) *csv.Reader {
 	reader := csv.NewReader(in)
-	reader.Comma = separator
+	reader.Comma = h.separator
 	reader.FieldsPerRecord = -1
-	reader.TrimLeadingSpace = separator != '\t'
+	reader.TrimLeadingSpace = h.spaced
 	return reader
 }
 
@@ -74,6 +77,9 @@ func (h header) columns() ([]column, error) {
 	}
 	var meanings []column
 	for _, name := range trimBlank(h.names) {
+		if strings.Contains(strings.TrimRight(name, "\r"), "\r") {
+			return nil, errors.New("ends its lines in CR alone: save it with LF or CRLF")
+		}
 		c := columnNamed(name)
 		if c.rank > 0 && slices.Contains(meanings, c) {
 			return nil, fmt.Errorf("has two columns named %q on line %d: rename one", name, h.line)
@@ -101,13 +107,13 @@ func readTable(in *bufio.Reader, h header, out *output) error {
 		}
 	}
 	feed := &lineFeed{in: in, line: h.line + 1}
-	reader := newCSVReader(feed, h.separator)
+	reader := h.newReader(feed)
 	for {
 		cells, err := reader.Read()
 		line, start := feed.rowStart()
 		var malformed *csv.ParseError
 		if errors.Is(err, csv.ErrBareQuote) && errors.As(err, &malformed) && malformed.StartLine == malformed.Line {
-			cells, err = splitLine(string(start), h.separator), nil
+			cells, err = h.split(string(start)), nil
 		}
 		switch {
 		case errors.Is(err, io.EOF):

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -75,6 +76,7 @@ func Open(m *bert.Model, o Options) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer debug.FreeOSMemory() // building the graph leaves several copies of the weights behind
 	if device == CUDA {
 		return open(m, o, CUDA, half, gpuTokenBudget)
 	}
