@@ -83,7 +83,7 @@ type Config struct {
 
 	// Scorer judges the posts. Default: the scorers that NATS leads to.
 	Scorer verdict.Scorer `yaml:"-"`
-	// NATS is used if Scorer is nil. Its URL defaults to nats://127.0.0.1:4222.
+	// NATS is used if Scorer is nil. Its URL defaults to $BYLINE_NATS, or else nats://127.0.0.1:4222.
 	NATS client.Config `yaml:"-"`
 	// Forum answers [Visibility.Ask] and [Session.Ask]. Default: the Echo instance, or the handler
 	// that was given to [Guard.Handler].
@@ -94,6 +94,12 @@ type Config struct {
 
 // Presets returns the names that [Config.Preset] takes.
 func Presets() []string { return presets.Names() }
+
+// Validate returns an error that lists every fault in c, by key, or nil.
+func (c Config) Validate() error {
+	_, err := compile(c)
+	return err
+}
 
 // LoadConfig reads a YAML configuration file, lets each of the overrides change it, and checks the
 // result. The error lists every fault, by key.
@@ -110,7 +116,7 @@ func LoadConfig(path string, overrides ...func(*Config)) (Config, error) {
 	for _, override := range overrides {
 		override(&config)
 	}
-	if _, err := compile(config); err != nil {
+	if err := config.Validate(); err != nil {
 		faults = append(faults, err)
 	}
 	if err := faults.Err(); err != nil {
@@ -121,16 +127,7 @@ func LoadConfig(path string, overrides ...func(*Config)) (Config, error) {
 
 // withPreset fills c in from its preset. It also returns the key by which errors name each route.
 func (c Config) withPreset() (merged Config, keys []string, err error) {
-	if c.Preset != "" {
-		data, err := presets.Read(c.Preset)
-		if err != nil {
-			return c, nil, err
-		}
-		faults, err := yamlconf.Decode(data, &merged)
-		if err != nil || len(faults) > 0 {
-			return c, nil, append(faults, err).Err()
-		}
-	}
+	merged, err = readPreset(c.Preset)
 	routes := merged.Routes
 	for _, route := range routes {
 		keys = append(keys, fmt.Sprintf("preset.routes[%s]", route.Name))
@@ -146,7 +143,19 @@ func (c Config) withPreset() (merged Config, keys []string, err error) {
 	}
 	overlay(&merged, c)
 	merged.Routes = routes
-	return merged, keys, nil
+	return merged, keys, err
+}
+
+func readPreset(name string) (preset Config, err error) {
+	if name == "" {
+		return preset, nil
+	}
+	data, err := presets.Read(name)
+	if err != nil {
+		return preset, err
+	}
+	faults, err := yamlconf.Decode(data, &preset)
+	return preset, append(faults, err).Err()
 }
 
 // overlay copies the fields of the struct top that are set onto base.

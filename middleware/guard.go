@@ -15,6 +15,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,6 +65,7 @@ func New(config Config) (*Guard, error) {
 		work:    make(chan struct{}, maxFollowUps),
 	}
 	if g.scorer == nil {
+		config.NATS.URL = cmp.Or(config.NATS.URL, os.Getenv("BYLINE_NATS"))
 		config.NATS.Logger = cmp.Or(config.NATS.Logger, logger)
 		if g.client, err = client.Connect(config.NATS); err != nil {
 			return nil, err
@@ -225,8 +227,8 @@ func (g *Guard) check(ctx context.Context, p *post, x exchange) (verdict.Verdict
 	}
 	g.monitor.count(ctx, result, reason)
 	if result == blocked {
-		origin := originOf(x.r)
-		g.followUp(ctx, func(ctx context.Context) { g.reportBlocked(ctx, p, worst, origin) })
+		p.payload.Finish()
+		g.followUp(ctx, func(ctx context.Context) { g.reportBlocked(ctx, p, worst) })
 	}
 	return worst, result
 }

@@ -100,7 +100,7 @@ func (g *Guard) judgeSaved(ctx context.Context, p *post) bool {
 	return !result.skips()
 }
 
-func (g *Guard) reportBlocked(ctx context.Context, p *post, worst verdict.Verdict, from origin) {
+func (g *Guard) reportBlocked(ctx context.Context, p *post, worst verdict.Verdict) {
 	desk, ok := g.scorer.(reporter)
 	if !ok {
 		return
@@ -108,7 +108,7 @@ func (g *Guard) reportBlocked(ctx context.Context, p *post, worst verdict.Verdic
 	// The app has not vouched for this request, so it may not name a post and join its record.
 	var saved Receipt
 	if p.thread.sight == public {
-		saved.Author = p.receipt(ctx, &forum.Response{}, Receipt{}, from).Author
+		saved.Author = p.receipt(ctx, &forum.Response{}, Receipt{}, origin{}).Author
 	}
 	report := p.report(slices.IndexFunc(p.verdicts, func(v verdict.Verdict) bool { return v.ID == worst.ID }), saved)
 	report.Blocked = true

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -108,16 +109,19 @@ func (l *Lookup[T]) Wait(ctx context.Context) (answer T) {
 
 // Memory asks each question once, however many posts are waiting for it, and keeps the answer.
 type Memory[T any] struct {
-	lookups *otter.Cache[[sha256.Size]byte, *Lookup[T]]
-	asking  chan struct{}
+	// cache is made on first use, because it runs a goroutine.
+	cache  func() *otter.Cache[[sha256.Size]byte, *Lookup[T]]
+	asking chan struct{}
 }
 
 // NewMemory returns an empty memory.
 func NewMemory[T any]() *Memory[T] {
 	return &Memory[T]{
-		lookups: otter.Must(&otter.Options[[sha256.Size]byte, *Lookup[T]]{
-			MaximumSize:      maxAnswers,
-			ExpiryCalculator: otter.ExpiryCreating[[sha256.Size]byte, *Lookup[T]](AskTimeout),
+		cache: sync.OnceValue(func() *otter.Cache[[sha256.Size]byte, *Lookup[T]] {
+			return otter.Must(&otter.Options[[sha256.Size]byte, *Lookup[T]]{
+				MaximumSize:      maxAnswers,
+				ExpiryCalculator: otter.ExpiryCreating[[sha256.Size]byte, *Lookup[T]](AskTimeout),
+			})
 		}),
 		asking: make(chan struct{}, maxAsking),
 	}
@@ -126,8 +130,8 @@ func NewMemory[T any]() *Memory[T] {
 // Ask returns at once. Unless the answer is known or on its way, it starts ask, which also says
 // how long its answer holds. It returns nil while too many questions are open.
 func (m *Memory[T]) Ask(v Visitor, question string, ask func(context.Context) (T, time.Duration)) *Lookup[T] {
-	key := v.key(question)
-	if lookup, ok := m.lookups.GetIfPresent(key); ok {
+	key, lookups := v.key(question), m.cache()
+	if lookup, ok := lookups.GetIfPresent(key); ok {
 		return lookup
 	}
 	select {
@@ -135,7 +139,7 @@ func (m *Memory[T]) Ask(v Visitor, question string, ask func(context.Context) (T
 	default:
 		return nil
 	}
-	lookup, first := m.lookups.SetIfAbsent(key, &Lookup[T]{done: make(chan struct{})})
+	lookup, first := lookups.SetIfAbsent(key, &Lookup[T]{done: make(chan struct{})})
 	if !first {
 		<-m.asking
 		return lookup
@@ -145,7 +149,7 @@ func (m *Memory[T]) Ask(v Visitor, question string, ask func(context.Context) (T
 		defer cancel()
 		var holds time.Duration
 		lookup.answer, holds = ask(ctx)
-		m.lookups.SetExpiresAfter(key, holds)
+		lookups.SetExpiresAfter(key, holds)
 		<-m.asking
 		close(lookup.done)
 	}()

@@ -58,7 +58,7 @@ func (c *collector) decompress(data []byte, encodings []string) (plain []byte, o
 		case len(out) > maxBody:
 			c.fail(verdict.TooLarge)
 			return nil, true
-		case err != nil && unframed && len(out) == 0:
+		case err != nil && unframed:
 			continue
 		case err != nil:
 			c.fail(verdict.Unreadable)

@@ -91,10 +91,10 @@ func (c *collector) body(data []byte, types, encodings []string) {
 		c.fail(verdict.Unreadable)
 		return
 	}
-	exact := len(types) == 1 && len(encodings) == 0
+	exact := len(types) == 1
 	if plain, ok := c.decompress(data, encodings); ok {
 		c.form(data, reading{})
-		data = plain
+		data, exact = plain, false
 	}
 	for _, contentType := range types {
 		c.typed(data, contentType, exact)

@@ -2,9 +2,12 @@
 markup: html
 
 sessions:
-  - ask: /wp-admin/profile.php
-    body: 'id="user_login" value="(?P<name>[^"]+)"'
-    name: "{match.name}"
+  # The toolbar, on a search page that finds nothing. It shows the login name unless that is the
+  # display name. The cookie that comes with a comment opens neither /wp-admin nor the REST API.
+  - ask: /?s=byline&m=1900
+    body: >-
+      id=.wp-admin-bar-user-info.>.*?<span\sclass='display-name'>(?P<display>[^<]*)</span>(<span\sclass='username'>(?P<login>[^<]+))?
+    name: "{match.login} || {match.display}"
   - ask: /?rest_route=/wp/v2/users/me&context=edit
     name: "{json.username}"
 
