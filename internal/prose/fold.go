@@ -23,6 +23,7 @@ type folder struct {
 
 	chunk       chunk // The characters since the last space.
 	opening     chunk // Quote marks and brackets that wait for their word.
+	overridden  chunk // Not nil within a right-to-left override.
 	marks       int   // How much punctuation ends the last word.
 	gap         bool  // Something has parted the last word from what comes next.
 	lineStart   bool  // This line has no word yet.
@@ -46,7 +47,7 @@ func (f *folder) text(start, end int) {
 	src := f.src[:end]
 	for i := start; i < end; {
 		// Most words are ASCII letters between two spaces, and need none of the rules.
-		if len(f.chunk) == 0 && len(f.opening) == 0 && f.last() != '\'' {
+		if len(f.chunk) == 0 && len(f.opening) == 0 && f.overridden == nil && f.last() != '\'' {
 			j := i
 			for j < end && isLetter(src[j]) {
 				j++
@@ -72,12 +73,13 @@ func (f *folder) text(start, end int) {
 }
 
 func (f *folder) newline() {
+	f.endOverride()
 	f.space()
 	f.lineStart = true
 }
 
 func (f *folder) finish() {
-	f.space()
+	f.newline()
 	f.closeOpening()
 }
 

@@ -93,7 +93,7 @@ func TestMarkdownAgreesWithGoldmark(t *testing.T) {
 var hostile = []string{
 	">", "> ", "- ", "- a\n ", "[", "]", "[a](", "[a](<", "[a](b \"", "![", "[a][", "*a ", "`a``", "<a ", "<a b='", "<b>", "</b>",
 	"<blockquote>", "<p>\n\n", "a <!--", "[quote]", "[quote]\n", "[quote=", "[code]", "a[code]", "[/quote]", "x", "a.", "a@", "&", "&a",
-	"\\", "я", "а", "\u200b", "\ufdfa", "(", "\r", "1. ", ":a: ",
+	"\\", "я", "а", "\u200b", "\u202ea ", "\ufdfa", "(", "\r", "1. ", ":a: ",
 }
 
 func FuzzExtract(f *testing.F) {
@@ -101,25 +101,42 @@ func FuzzExtract(f *testing.F) {
 		f.Add(strings.Repeat(unit, 50)+" it 's a [b](c) <i hidden>word</i>", uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, text string, markup uint8) {
-		p := prose.Extract(text, markups[int(markup)%len(markups)])
-		words := make([]string, len(p.Words))
-		previous := int32(0)
-		for i, word := range p.Words {
-			words[i] = p.Slice(i, i+1)
-			if word.Start < previous || word.End <= word.Start || int(word.End) > len(text) {
-				t.Fatalf("word %q is at %d to %d, after %d, in %d bytes", words[i], word.Start, word.End, previous, len(text))
-			}
-			previous = word.Start
-			if len(words[i]) > 44 || strings.ContainsFunc(words[i], func(r rune) bool { return r <= ' ' }) ||
-				!strings.ContainsFunc(words[i], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
-				t.Fatalf("%q is no word", words[i])
-			}
-		}
-		if p.Text != strings.Join(words, " ") || p.Text != strings.ToLower(p.Text) || !utf8.ValidString(p.Text) {
-			t.Fatalf("%q is not the lower-case words %q", p.Text, words)
-		}
-		p.English()
+		checkShape(t, text, markups[int(markup)%len(markups)])
+		prose.Extract(text, verdict.Plain).English()
 	})
+}
+
+func TestAnyTextGivesWellFormedProse(t *testing.T) {
+	pieces := slices.Concat(hostile, strings.Fields(`' " n't s . , 3 ) ! $ İ ½ ǅ ſ 你 ℃ &#0; &NewLine; &fjlig; :// www </p> --> <!-- ~~~ # =
+		[b] [/code] [size=0] (/u) [a]: <i/hidden> <script> </`), []string{" ", "\t", "\n", "\n\n", "\xff", "\u202c", "\u20e3", "```"})
+	random := rand.New(rand.NewPCG(5, 6))
+	for i := range 20_000 {
+		var text strings.Builder
+		for range random.IntN(40) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		checkShape(t, text.String(), markups[i%len(markups)])
+	}
+}
+
+func checkShape(t *testing.T, text string, markup verdict.Markup) {
+	p := prose.Extract(text, markup)
+	words := make([]string, len(p.Words))
+	previous := int32(0)
+	for i, word := range p.Words {
+		words[i] = p.Slice(i, i+1)
+		if word.Start < previous || word.End <= word.Start || int(word.End) > len(text) {
+			t.Fatalf("word %q is at %d to %d, after %d, in %q", words[i], word.Start, word.End, previous, text)
+		}
+		previous = word.Start
+		if len(words[i]) > 44 || strings.ContainsFunc(words[i], func(r rune) bool { return r <= ' ' }) ||
+			!strings.ContainsFunc(words[i], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			t.Fatalf("%q is no word, in %q", words[i], text)
+		}
+	}
+	if p.Text != strings.Join(words, " ") || p.Text != strings.ToLower(p.Text) || !utf8.ValidString(p.Text) {
+		t.Fatalf("%q is not the lower-case words %q", p.Text, words)
+	}
 }
 
 func BenchmarkPost(b *testing.B) {

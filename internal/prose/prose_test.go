@@ -35,6 +35,7 @@ func TestFolding(t *testing.T) {
 			{"rn l I 0 1", "rn l i 0 1"},
 			{"ze\u200bro\u00ad wi\ufeffd\u2060th\U000e0041", "zero width"},
 			{"blank\u3164letters\u2800part\u00a0words", "blank letters part words"},
+			{"ha\u200air \u202esdrow eseht\u202c are \u202edesrever\n\nno more", "hair these words are reversed no more"},
 			{"a\x00b\x07 c\xff\xfed", "ab cd"},
 			{"“It’s” ‘so’ don`t", `"it's" 'so' don't`},
 			{"a—b a — b a–b a -- b a-b", "a- b a- b a- b a- b a- b"},

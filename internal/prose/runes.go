@@ -10,7 +10,10 @@ import (
 )
 
 const (
-	keycap = '\u20e3'
+	keycap    = '\u20e3'
+	hairSpace = '\u200a'
+	// A browser shows what stands between these two backwards.
+	rightToLeftOverride, popDirection = '\u202e', '\u202c'
 	// maxDecomposition, in bytes, leaves whole the few characters that stand for a phrase.
 	maxDecomposition = 8
 )
@@ -20,6 +23,12 @@ func (f *folder) add(r rune, start, end int) {
 	switch {
 	case r == '\n' || r == '\r':
 		f.newline()
+	case r == popDirection:
+		f.endOverride()
+	case f.overridden != nil:
+		f.overridden = append(f.overridden, char{r, int32(start), int32(end)})
+	case r == rightToLeftOverride:
+		f.overridden = chunk{}
 	case r == ' ' || '\t' <= r && r <= '\f':
 		f.space()
 	case r < ' ' || r == 0x7f:
@@ -27,6 +36,18 @@ func (f *folder) add(r rune, start, end int) {
 		f.chunk = append(f.chunk, char{r, int32(start), int32(end)})
 	default:
 		f.addUnicode(r, start, end)
+	}
+}
+
+// endOverride adds overridden characters in the order in which they are shown. Their places are not
+// reversed, so words stay in order and cover the same passage.
+func (f *folder) endOverride() {
+	reversed := f.overridden
+	f.overridden = nil
+	for i, c := range reversed {
+		if r := reversed[len(reversed)-1-i].r; r != rightToLeftOverride {
+			f.add(r, int(c.start), int(c.end))
+		}
 	}
 }
 
@@ -80,7 +101,7 @@ func asciiFor(r rune) string {
 		return "/"
 	case '\u0085', '\u2028', '\u2029':
 		return "\n"
-	case '\u3164', '\uffa0', '™', 'ℹ', '‼', '⁉', '〰': // Blank letters, and emoji that decompose.
+	case '\u115f', '\u3164', '\uffa0', '™', 'ℹ', '‼', '⁉', '〰': // Blank letters, and emoji that decompose.
 		return " "
 	case 'ß', 'ẞ':
 		return "ss"
@@ -96,7 +117,7 @@ func asciiFor(r rune) string {
 func keepsShape(r rune) bool { return r == 'ϲ' || r == 'Ϲ' }
 
 func invisible(r rune) bool {
-	return r == utf8.RuneError ||
+	return r == utf8.RuneError || r == hairSpace ||
 		unicode.In(r, unicode.M, unicode.Cf, unicode.Cc, unicode.Other_Default_Ignorable_Code_Point)
 }
 
