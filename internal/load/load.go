@@ -106,14 +106,14 @@ func (c Closed) Run(ctx context.Context, scorer verdict.Scorer, posts Posts) Res
 	return results.result(time.Since(start))
 }
 
-// Distinct goes round the posts for ever. It ends each with a made-up word that differs for every
-// post and every call of Distinct, so that no verdict comes from a cache.
+// Distinct goes round the posts for ever. It ends each with a number that differs for every
+// post and, all but surely, every call of Distinct, so that no verdict comes from a cache.
 func Distinct(posts []verdict.Post) Posts {
-	run := rand.Uint32()
+	const runs = 100_000
+	run := rand.IntN(runs)
 	return func(i int) verdict.Post {
 		post := posts[i%len(posts)]
-		post.ID = fmt.Sprintf("%08x-%d", run, i)
-		post.Text += fmt.Sprintf("\n\n%d", uint64(run)%100_000+100_000*uint64(i))
+		post.Text += fmt.Sprintf("\n\n%d", int64(i)*runs+int64(run))
 		return post
 	}
 }

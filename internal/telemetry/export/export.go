@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -67,6 +68,16 @@ func Setup(ctx context.Context) (metrics http.Handler, shutdown func(context.Con
 	otel.SetTextMapPropagator(propagation.TraceContext{})
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("telemetry failed", "error", err) }))
 	return metrics, shutdown, nil
+}
+
+// Finish calls the shutdown function of [Setup]. A collector that is down delays the program's end
+// by a few seconds, and does not make it fail.
+func Finish(shutdown func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if err := shutdown(ctx); err != nil {
+		otel.Handle(err)
+	}
 }
 
 // protocol says how a signal, TRACES or METRICS, is sent. It returns "" if it is not.
