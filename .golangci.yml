@@ -2,8 +2,12 @@ version: "2"
 
 run:
   timeout: 10m
+  allow-serial-runners: true
   # Every tag that adds files. The default tokenizer's one-line backend is covered by go vet.
   build-tags:
+    - cluster
+    - forums
+    - speed
     - tokenizers
 
 linters:

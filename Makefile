@@ -41,9 +41,7 @@ test: build browser
 	$(if $(TAGS),$(GO_ENV) go test $(RACE) ./internal/tokenize ./scorer)
 
 browser:
-	@command -v chromium >/dev/null || \
-		command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null || \
-		scripts/install-packages.sh chromium
+	@command -v "$${CHROMIUM:-chromium}" >/dev/null || scripts/install-packages.sh chromium
 
 lint: tokenizer
 	$(GO_ENV) GOFLAGS="$$(go env GOFLAGS) $(RACE)" golangci-lint run

@@ -16,7 +16,7 @@ func init() {
 
 type setupCommand struct {
 	GPU    bool   `help:"Install the build for NVIDIA GPUs, and fail unless CUDA then works."`
-	Into   string `help:"Install into this folder, not the user's cache. Byline also looks beside its executable." placeholder:"DIR" type:"path"`
+	Into   string `help:"Only put the files in this folder, for packaging. Byline looks beside its executable." placeholder:"DIR" type:"path"`
 	ORTLib string `help:"Install nothing, and check this copy of ONNX Runtime." name:"ort-lib" placeholder:"FILE"`
 }
 
@@ -31,13 +31,17 @@ Examples:
 }
 
 func (c *setupCommand) Run(ctx context.Context) error {
-	library, err := c.install(ctx)
-	if err != nil {
+	build, wanted := ort.CPU, encoder.Auto
+	if c.GPU {
+		build, wanted = ort.GPU, encoder.CUDA
+	}
+	if c.Into != "" {
+		_, err := ort.Install(ctx, build, c.Into, os.Stderr)
 		return err
 	}
-	wanted := encoder.Auto
-	if c.GPU {
-		wanted = encoder.CUDA
+	library, err := c.library(ctx, build)
+	if err != nil {
+		return err
 	}
 	device, why, err := encoder.ChooseDevice(wanted, library)
 	if err != nil {
@@ -50,21 +54,17 @@ func (c *setupCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-// install returns the library to check; "" is the one that other commands would find.
-func (c *setupCommand) install(ctx context.Context) (string, error) {
-	if c.ORTLib != "" || !c.GPU && c.Into == "" && ort.Find() != "" {
+// library returns the runtime that other commands will use, and installs it if need be.
+func (c *setupCommand) library(ctx context.Context, build ort.Build) (string, error) {
+	if c.ORTLib != "" {
 		return c.ORTLib, nil
 	}
-	build := ort.CPU
-	if c.GPU {
-		build = ort.GPU
-	}
-	if c.Into != "" {
-		return ort.Install(ctx, build, c.Into, os.Stderr)
+	if found := ort.Find(); found != "" && build.IsMetBy(found) {
+		return found, nil
 	}
 	folder, err := build.CacheFolder()
 	if err != nil {
-		return "", fmt.Errorf("%w: name a folder with --into", err)
+		return "", fmt.Errorf("%w: install beside the executable with --into", err)
 	}
 	return ort.Install(ctx, build, folder, os.Stderr)
 }

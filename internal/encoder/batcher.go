@@ -6,7 +6,7 @@ import "slices"
 const gpuTokenBudget = 16384
 
 // batchLengths are the lengths to which batches are padded, besides the model's longest.
-var batchLengths = []int{64, 128, 192, 256}
+var batchLengths = []int{64, 96, 128, 256}
 
 // batcher gathers windows into padded batches. It has no timer: a batch is whatever arrived while
 // the last one ran, up to a budget of tokens.

@@ -126,7 +126,7 @@ func TestBatchesFillToTheBudget(t *testing.T) {
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
 	live, expired := newJob(t.Context(), 1, nil), newJob(gone, 1, nil)
-	for _, tokens := range []int{10, 64, -200, 65, 3, 3, 3, 200, 3, 3, 3, 20} {
+	for _, tokens := range []int{10, 64, -200, 97, 3, 3, 3, 200, 3, 3, 3, 20} {
 		if tokens < 0 {
 			b.ready <- window{job: expired, ids: make([]int32, -tokens)}
 		} else {

@@ -52,12 +52,17 @@ func (b Build) CacheFolder() (string, error) {
 	return filepath.Join(cache, "byline", string(b)+"-"+Version), err
 }
 
+// IsMetBy reports whether library is there and can do all that the build can.
+func (b Build) IsMetBy(library string) bool {
+	return exists(library) && (b == CPU || exists(filepath.Join(filepath.Dir(library), "libonnxruntime_providers_cuda.so")))
+}
+
 // Install puts the build's libraries and licences in folder, unless they are there, and returns the
 // path to give to [Load]. pip fetches the wheel and checks its hash, so pip's settings for mirrors
 // and proxies apply. Its output goes to progress.
 func Install(ctx context.Context, build Build, folder string, progress io.Writer) (string, error) {
 	library := filepath.Join(folder, libraryName())
-	if exists(library) && (build == CPU || exists(filepath.Join(folder, "libonnxruntime_providers_cuda.so"))) {
+	if build.IsMetBy(library) {
 		return library, nil
 	}
 	platform := runtime.GOOS + "/" + runtime.GOARCH
