@@ -98,9 +98,9 @@ func New(ctx context.Context, config Config) *Cache {
 		config:  config,
 		filling: map[Key]chan struct{}{},
 		entries: otter.Must(&otter.Options[Key, entry]{
-			MaximumWeight: uint64(config.MaxBytes), //nolint:gosec // A size.
+			MaximumWeight: uint64(config.MaxBytes),
 			Weigher: func(key Key, e entry) uint32 {
-				return uint32(len(key) + len(e.value) + entryOverhead) //nolint:gosec // A size.
+				return uint32(len(key) + len(e.value) + entryOverhead)
 			},
 			ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[Key, entry]) time.Duration {
 				return max(time.Until(e.Value.expires), 1)

@@ -96,7 +96,7 @@ func (w *watcher) pass(ctx context.Context, caughtUp func()) error {
 	}
 	defer func() { // The end of ctx ends the watch, whose goroutine must not be left on a full channel.
 		go func() {
-			for range changes.Updates() { //nolint:revive // Draining.
+			for range changes.Updates() {
 			}
 		}()
 	}()

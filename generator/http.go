@@ -57,7 +57,7 @@ func newHTTPClient() httpClient {
 }
 
 func (c httpClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.Client.Do(request) //nolint:gosec // The operator names the LLM.
+	response, err := c.Client.Do(request)
 	if err != nil {
 		return nil, err
 	}

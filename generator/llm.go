@@ -92,18 +92,20 @@ func (l *llm) retry(ctx context.Context, message string, maxTokens int) (choice 
 		if err := l.pause.wait(ctx); err != nil {
 			return choice, err
 		}
-		request := l.request(message, maxTokens)
-		choice, err = l.breaker.Execute(func() (openai.ChatCompletionChoice, error) { return l.call(ctx, request) })
+		q := question{message, maxTokens, l.wantsCompletionTokens.Load()}
+		if l.reasons.Load() {
+			q.maxTokens += reasoningTokens
+		}
+		choice, err = l.breaker.Execute(func() (openai.ChatCompletionChoice, error) { return l.call(ctx, q) })
 		status, refused := errors.AsType[*statusError](err)
 		switch {
 		case errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests):
 			return choice, fmt.Errorf("%w: %d in a row have failed", ErrPaused, breakerFailures)
 		case refused && status.temporary():
 			l.pause.extend(max(status.retryAfter, firstPause<<attempt))
-		case refused && status.wantsCompletionTokens && request.MaxTokens > 0:
+		case refused && status.wantsCompletionTokens && !q.newName:
 			l.wantsCompletionTokens.Store(true)
-		case err == nil && choice.FinishReason == openai.FinishReasonLength && visibleText(choice) == "" &&
-			request.MaxTokens+request.MaxCompletionTokens == maxTokens:
+		case err == nil && choice.FinishReason == openai.FinishReasonLength && visibleText(choice) == "" && q.maxTokens == maxTokens:
 			l.reasons.Store(true)
 		default:
 			return choice, err
@@ -112,25 +114,31 @@ func (l *llm) retry(ctx context.Context, message string, maxTokens int) (choice 
 	return choice, err
 }
 
-func (l *llm) request(message string, maxTokens int) openai.ChatCompletionRequest {
-	if l.reasons.Load() {
-		maxTokens += reasoningTokens
-	}
+// question is one message, and the limit on its reply.
+type question struct {
+	message   string
+	maxTokens int
+	// newName sends the limit as max_completion_tokens.
+	newName bool
+}
+
+func (l *llm) request(q question) openai.ChatCompletionRequest {
 	request := openai.ChatCompletionRequest{
-		Model:     l.config.Model,
-		Messages:  []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: message}},
-		MaxTokens: maxTokens,
+		Model:    l.config.Model,
+		Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: q.message}},
 	}
-	if l.wantsCompletionTokens.Load() || openai.NewReasoningValidator().Validate(request) != nil {
-		request.MaxTokens, request.MaxCompletionTokens = 0, maxTokens
+	older := request
+	older.MaxTokens = q.maxTokens //nolint:staticcheck // Some servers know no other name for it.
+	if !q.newName && openai.NewReasoningValidator().Validate(older) == nil {
+		return older
 	}
+	request.MaxCompletionTokens = q.maxTokens
 	return request
 }
 
 // call makes one HTTP request, and accounts for it.
-func (l *llm) call(ctx context.Context, request openai.ChatCompletionRequest) (choice openai.ChatCompletionChoice, err error) {
-	maxTokens := request.MaxTokens + request.MaxCompletionTokens
-	used := len(request.Messages[0].Content)/bytesPerToken + maxTokens
+func (l *llm) call(ctx context.Context, q question) (choice openai.ChatCompletionChoice, err error) {
+	request, used := l.request(q), len(q.message)/bytesPerToken+q.maxTokens
 	settle, err := l.tokens.reserve(time.Now(), used)
 	if err != nil {
 		return choice, err
@@ -144,7 +152,7 @@ func (l *llm) call(ctx context.Context, request openai.ChatCompletionRequest) (c
 			attribute.String("gen_ai.operation.name", "chat"),
 			attribute.String("gen_ai.provider.name", "openai"),
 			attribute.String("gen_ai.request.model", request.Model),
-			attribute.Int("gen_ai.request.max_tokens", maxTokens)))
+			attribute.Int("gen_ai.request.max_tokens", q.maxTokens)))
 	defer span.End()
 
 	response, err := l.client.CreateChatCompletion(ctx, request)

@@ -61,7 +61,7 @@ func convert(paths []string, out io.Writer) error {
 	var file []byte
 	for _, path := range paths {
 		var err error
-		if file, err = os.ReadFile(path); err == nil && strings.HasSuffix(path, ".json") { //nolint:gosec // The hub's cache.
+		if file, err = os.ReadFile(path); err == nil && strings.HasSuffix(path, ".json") {
 			err = json.Unmarshal(file, &c)
 		}
 		if err != nil {
@@ -86,7 +86,7 @@ func convert(paths []string, out io.Writer) error {
 		name, shape := tensorNames.Replace(t.Name), slices.Clone(t.TensorView.Shape())
 		kind, values := c.arrange(name, shape, t.TensorView.Data())
 		slices.Reverse(shape)
-		head.put(name, uint32(len(shape)), shape, kind, uint64(data.Len())) //nolint:gosec // Sizes.
+		head.put(name, uint32(len(shape)), shape, kind, uint64(data.Len()))
 		data.put(values)
 		data.align()
 	}

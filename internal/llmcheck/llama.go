@@ -39,7 +39,7 @@ func startLlama(ctx context.Context, dir string) (*llama, error) {
 		return nil, err
 	}
 	log := filepath.Join(dir, "llama.log")
-	server := exec.CommandContext(ctx, "nice", "-n", "5", "llama-server", "--model", model, //nolint:gosec // The check's own paths.
+	server := exec.CommandContext(ctx, "nice", "-n", "5", "llama-server", "--model", model,
 		"--host", at.Hostname(), "--port", at.Port(), "--log-file", log,
 		"--threads", "1", "--parallel", "1", "--ctx-size", "1024", "--cache-ram", "0", "--seed", "1")
 	server.Env = append(os.Environ(), "MKL_NUM_THREADS=1")
@@ -74,9 +74,9 @@ func (l *llama) busyTime() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, system time.Duration
+	var user, system int64
 	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[userField:], " "), &user, &system)
-	return (user + system) * tick, err
+	return time.Duration(user+system) * tick, err
 }
 
 func healthy(ctx context.Context, address string) bool {
@@ -102,7 +102,7 @@ func fetchModel(ctx context.Context, model string) error {
 	if err := errors.Join(convert(paths, full), full.Close()); err != nil {
 		return err
 	}
-	quantise := exec.CommandContext(ctx, "llama-quantize", full.Name(), model+".part", "Q8_0", "1") //nolint:gosec // The check's own paths.
+	quantise := exec.CommandContext(ctx, "llama-quantize", full.Name(), model+".part", "Q8_0", "1")
 	if output, err := quantise.CombinedOutput(); err != nil {
 		return fmt.Errorf("llama-quantize: %w\n%s", err, output)
 	}

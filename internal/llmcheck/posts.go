@@ -35,7 +35,7 @@ func choosePosts(path string, n int) ([]post, error) {
 			answeredByHuman[r.Group] = true
 		}
 	}
-	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The draw must be repeatable.
+	random := rand.New(rand.NewPCG(1, 1))
 	random.Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
 	byLabel := map[string][]post{}
 	for _, r := range records {

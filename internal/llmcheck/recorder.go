@@ -52,7 +52,7 @@ func (r *recorder) find(request *http.Request) (rec recording, err error) {
 		return rec, err
 	}
 	path := filepath.Join(r.dir, "replies", fmt.Sprintf("%x.json", sha256.Sum256(body)))
-	file, err := os.ReadFile(path) //nolint:gosec // Named by a hash.
+	file, err := os.ReadFile(path)
 	if err == nil && json.Unmarshal(file, &rec) == nil {
 		return rec, nil
 	}

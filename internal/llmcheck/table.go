@@ -108,7 +108,7 @@ func publish(table, page string) error {
 	if fmt.Print(table); page == "" {
 		return nil
 	}
-	text, err := os.ReadFile(page) //nolint:gosec // Named by a flag.
+	text, err := os.ReadFile(page)
 	if err != nil {
 		return err
 	}
@@ -116,5 +116,5 @@ func publish(table, page string) error {
 		return errors.New(page + " has no place marked for the table")
 	}
 	text = tableInPage.ReplaceAllLiteral(text, []byte("<!-- check-llm -->\n"+table+"<!-- /check-llm -->"))
-	return os.WriteFile(page, text, 0o600) //nolint:gosec // Named by a flag.
+	return os.WriteFile(page, text, 0o600)
 }

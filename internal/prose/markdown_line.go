@@ -86,7 +86,7 @@ func listMarker(line string) int {
 
 func thematicBreak(line string) bool {
 	mark := line[:1]
-	return strings.Contains("-*_", mark) && strings.TrimLeft(line, mark+" \t") == "" && strings.Count(line, mark) >= 3
+	return strings.ContainsAny(mark, "-*_") && strings.TrimLeft(line, mark+" \t") == "" && strings.Count(line, mark) >= 3
 }
 
 // runLength counts how often the first byte of s stands at its start.

@@ -109,7 +109,7 @@ func fit(e examples) (kinds.Model, error) {
 		model[i] = kinds.Kind{Name: rule.kind, Templates: templates, Weights: map[string]float64{}}
 	}
 	features := featuresOf(e.texts)
-	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The run must be repeatable.
+	random := rand.New(rand.NewPCG(1, 1))
 	odds := make([]float64, len(model))
 	for step := range steps {
 		truth := step % len(model)
