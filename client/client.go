@@ -113,8 +113,8 @@ func (c *Client) Conn() *nats.Conn { return c.conn }
 // Connected reports whether the connection to NATS is up. It never blocks.
 func (c *Client) Connected() bool { return c.connected.Load() }
 
-// Close sends the reports that are left, which takes a few seconds at most, and ends the client.
-// Calls to [Client.Score] then give [verdict.Unavailable].
+// Close sends the reports that are left, giving up if JetStream takes none for a few seconds, and
+// ends the client. Calls to [Client.Score] then give [verdict.Unavailable].
 func (c *Client) Close() {
 	c.closeOnce.Do(func() {
 		c.outbox.close()

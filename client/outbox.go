@@ -23,8 +23,8 @@ const (
 	maxOutboxBytes = 96 << 20
 	storeTimeout   = 2 * time.Second
 	retryWait      = 250 * time.Millisecond
-	// flushTimeout is how long Close gives the reports that are left.
-	flushTimeout = 3 * time.Second
+	// flushPatience is how long Close waits for JetStream to take another report.
+	flushPatience = 3 * time.Second
 	// errCodeTooLarge is JetStream's "message size exceeds maximum allowed".
 	errCodeTooLarge jetstream.ErrorCode = 10054
 )
@@ -196,15 +196,24 @@ func (o *outbox) removeFirst() {
 	o.letters = o.letters[1:]
 }
 
+// flush waits until the outbox is empty, or has stopped shrinking.
+func (o *outbox) flush() {
+	for before := int64(-1); o.size() != before; {
+		before = o.size()
+		select {
+		case <-o.finished:
+			return
+		case <-time.After(flushPatience):
+		}
+	}
+}
+
 func (o *outbox) close() {
 	o.mu.Lock()
 	o.closing = true
 	o.mu.Unlock()
 	o.signal()
-	select {
-	case <-o.finished:
-	case <-time.After(flushTimeout):
-	}
+	o.flush()
 	o.abandon()
 
 	o.mu.Lock()

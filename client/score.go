@@ -92,11 +92,12 @@ func (s *search) run(ctx context.Context) verdict.Verdict {
 			if a.notice() {
 				s.tried = append(s.tried, a.Node)
 				silence.Reset(2 * every)
-			} else if v, done := s.answered(ctx, a); done {
-				return v
-			} else {
-				silence.Reset(2 * first)
+				continue
 			}
+			if v, done := s.answered(ctx, a); done {
+				return v
+			}
+			silence.Reset(2 * first)
 		}
 	}
 	return s.failed(s.failure)
@@ -126,7 +127,7 @@ func (s *search) answered(ctx context.Context, a answer) (v verdict.Verdict, don
 
 func (s *search) retry(ctx context.Context, cause string) {
 	node, more := s.client.nodes.next(s.tried)
-	// Only a refusal names the node that the queue group picked.
+	// Without a refusal, the silence may be that of a node that was never heard.
 	more = more || s.refused == 0
 	if more && s.tries < maxTries && s.refused < maxRefusals {
 		telemetry.Retry(ctx, cause)

@@ -110,9 +110,10 @@ func TestClusterLongPost(t *testing.T) {
 		post, start := joinPosts(machine, i*len(machine)/10, words), time.Now()
 		v := f.Score(t.Context(), post)
 		took := time.Since(start)
-		t.Logf("%d words: %s%s after %v", v.Words, v.Label, v.Reason, took.Round(time.Millisecond))
+		t.Logf("%d words: %s%s, score %.3f, after %v", v.Words, v.Label, v.Reason, v.Score, took.Round(time.Millisecond))
 		if !v.Flagged() || took > budget {
-			t.Errorf("want it flagged within %v", budget)
+			late := forumOn(t, c.url(), patientBudget).Score(t.Context(), post)
+			t.Errorf("want it flagged within %v; with all its windows it is %s, score %.3f", budget, late.Label, late.Score)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/byline-gateway/byline/internal/bert"
+	"github.com/byline-gateway/byline/internal/bundle"
 	"github.com/byline-gateway/byline/internal/encoder"
 	"github.com/byline-gateway/byline/internal/judge"
 	"github.com/byline-gateway/byline/internal/prose"
@@ -27,9 +28,9 @@ type peer struct {
 	whole bool
 }
 
-func openPeer(t *testing.T, name string, quantised bool) peer {
+func openPeer(t *testing.T, name string, quantised bool, tokenizer *tokenize.Tokenizer) peer {
 	t.Helper()
-	model, tokenizerJSON, err := bert.FromHub(t.Context(), name, 0)
+	model, _, err := bert.FromHub(t.Context(), name, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,12 +42,18 @@ func openPeer(t *testing.T, name string, quantised bool) peer {
 		t.Fatal(err)
 	}
 	t.Cleanup(e.Close)
-	return peer{encoder: e, tokenizer: newTokenizer(t, tokenizerJSON), texts: 1}
+	return peer{encoder: e, tokenizer: tokenizer, texts: 1}
 }
 
-func newTokenizer(t *testing.T, tokenizerJSON []byte) *tokenize.Tokenizer {
+// bylineTokenizer serves the peers too, so that all read the same tokens. They have its vocabulary,
+// that of uncased BERT.
+func bylineTokenizer(t *testing.T) *tokenize.Tokenizer {
 	t.Helper()
-	tokenizer, err := tokenize.New(tokenizerJSON)
+	b, err := bundle.Load(*speedModel)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tokenizer, err := tokenize.New(b.Tokenizer)
 	if err != nil {
 		t.Fatal(err)
 	}

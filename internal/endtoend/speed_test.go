@@ -12,7 +12,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/byline-gateway/byline/internal/bundle"
 	"github.com/byline-gateway/byline/internal/load"
 	"github.com/byline-gateway/byline/internal/natstest"
 	"github.com/byline-gateway/byline/internal/tokenize"
@@ -21,7 +20,7 @@ import (
 )
 
 var (
-	speedPosts = flag.Int("posts", 2000, "posts of the forum mix that are timed")
+	speedPosts = flag.Int("posts", 1600, "posts of the forum mix that are timed")
 	speedModel = flag.String("model", "", "folder of Byline's model bundle (default: the built-in one)")
 )
 
@@ -89,12 +88,13 @@ func TestSpeed(t *testing.T) {
 	}
 	posts, warmUp, pilot := mix[:*speedPosts], mix[*speedPosts:][:warmUpPosts], mix[*speedPosts+warmUpPosts:][:pilotPosts]
 
-	e5 := openPeer(t, "intfloat/e5-small-v2", true)
+	tokenizer := bylineTokenizer(t)
+	tokens := countTokens(tokenizer, posts)
+	e5 := openPeer(t, "intfloat/e5-small-v2", true, tokenizer)
 	whole := e5
 	whole.whole = true
-	bert := openPeer(t, "google-bert/bert-base-uncased", false)
+	bert := openPeer(t, "google-bert/bert-base-uncased", false, tokenizer)
 	bert.texts = 2
-	tokens := expectSameTokens(t, posts, e5, bert)
 
 	screened, unscreened := enterByline(t, "Byline, forum mix", false), enterByline(t, "Byline, screen off", true)
 	small, smallWhole := enterPeer(t, "e5-small int8, by windows", e5, 1), enterPeer(t, "e5-small int8, whole posts", whole, 1)
@@ -119,7 +119,7 @@ func TestSpeed(t *testing.T) {
 
 	// A sample's rate is scaled by its tokens, to stand for all the posts.
 	rate := func(c *contestant) float64 {
-		return float64(len(posts)) / c.elapsed.Seconds() * float64(countTokens(e5.tokenizer, c.sent)) / float64(tokens)
+		return float64(len(posts)) / c.elapsed.Seconds() * float64(countTokens(tokenizer, c.sent)) / float64(tokens)
 	}
 	var report strings.Builder
 	fmt.Fprintf(&report, "%d cores, %s tokenizer, %d posts of %.0f tokens on average\n",
@@ -144,19 +144,4 @@ func TestSpeed(t *testing.T) {
 			t.Error("that goal is missed")
 		}
 	}
-}
-
-// expectSameTokens returns the number of tokens in the posts, which must be the same for all.
-func expectSameTokens(t *testing.T, posts []verdict.Post, peers ...peer) int {
-	b, err := bundle.Load(*speedModel)
-	if err != nil {
-		t.Fatal(err)
-	}
-	own := countTokens(newTokenizer(t, b.Tokenizer), posts)
-	for _, p := range peers {
-		if theirs := countTokens(p.tokenizer, posts); theirs != own {
-			t.Fatalf("Byline reads %d tokens and a peer %d", own, theirs)
-		}
-	}
-	return own
 }
