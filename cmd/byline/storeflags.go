@@ -25,7 +25,7 @@ type storeFlags struct {
 // withStore calls use with a store that is there already.
 func (f storeFlags) withStore(ctx context.Context, use func(*store.Store) error) error {
 	// In a mistyped folder, an erasure would find nothing and call that a success.
-	if _, err := os.Stat(filepath.Join(f.dir(), embedded.URLFile)); f.NATS == "" && err != nil {
+	if _, err := os.Stat(filepath.Join(f.dir(), embedded.StoreDir)); f.NATS == "" && err != nil {
 		return fmt.Errorf("no Byline data can be read: %w; give the --data-dir or --nats of byline serve", err)
 	}
 	return f.withNewStore(ctx, use)
@@ -58,15 +58,15 @@ func (f storeFlags) connect() (conn *nats.Conn, disconnect func(), err error) {
 		}
 		return c.Conn(), c.Close, nil
 	}
-	if conn, err = embedded.Dial(f.dir()); err == nil {
+	server, err := embedded.Start(embedded.Config{DataDir: f.dir(), NoListener: true, Logger: logger})
+	if errors.Is(err, embedded.ErrInUse) {
+		if conn, err = embedded.Dial(f.dir()); err != nil {
+			return nil, nil, fmt.Errorf("%s is %w, which does not answer: %w", f.dir(), embedded.ErrInUse, err)
+		}
 		return conn, conn.Close, nil
 	}
-	server, startErr := embedded.Start(embedded.Config{DataDir: f.dir(), Logger: logger})
-	if errors.Is(startErr, embedded.ErrInUse) {
-		return nil, nil, fmt.Errorf("%w, which does not answer: %w", startErr, err)
-	}
-	if startErr != nil {
-		return nil, nil, startErr
+	if err != nil {
+		return nil, nil, err
 	}
 	if conn, err = server.Connect(); err != nil {
 		server.Close()

@@ -20,6 +20,9 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
+// StoreDir is the folder of JetStream's files, within the data folder.
+const StoreDir = server.JetStreamStoreDir
+
 // ErrInUse means that another process has the data folder.
 var ErrInUse = errors.New("in use by another Byline process")
 
@@ -31,8 +34,10 @@ type Config struct {
 	// Listen is a host and port. Default: a free port on loopback.
 	Listen string
 	// Hosts are further names by which other machines reach a listener that is not on loopback.
-	Hosts  []string
-	Logger *slog.Logger
+	Hosts []string
+	// NoListener is for a command that needs the files for a moment, while nothing else has them.
+	NoListener bool
+	Logger     *slog.Logger
 }
 
 // Server is a running NATS server. Clients need its secret, and beyond loopback also TLS.
@@ -82,6 +87,7 @@ func (s *Server) start() error {
 		Host:          "0.0.0.0",
 		Port:          cmp.Or(address.Port, server.RANDOM_PORT),
 		Authorization: s.access.secret,
+		DontListen:    s.config.NoListener,
 		NoSigs:        true,
 	}
 	s.access.host = "localhost"
@@ -99,7 +105,9 @@ func (s *Server) start() error {
 	}
 	log := &logger{Logger: s.config.Logger.With("part", "nats")}
 	s.nats.SetLogger(log, false, false)
-	s.nats.Start()
+	if s.nats.Start(); s.config.NoListener {
+		return nil
+	}
 	bound, ok := s.nats.Addr().(*net.TCPAddr)
 	if !ok {
 		return fmt.Errorf("NATS server: %s; choose another address with --nats-listen", log.fatalError())
@@ -145,9 +153,13 @@ func (s *Server) restartJetStream() error {
 	if err := s.nats.ShutdownJetStream(); err != nil {
 		return err
 	}
+	var err error
+	if !s.config.NoListener {
+		err = s.access.save(s.config.DataDir)
+	}
 	// The streams have their own caps. Limits taken from the free space would keep them from
 	// opening on a disk that has since filled.
-	return errors.Join(s.access.save(s.config.DataDir), s.nats.EnableJetStream(&server.JetStreamConfig{
+	return errors.Join(err, s.nats.EnableJetStream(&server.JetStreamConfig{
 		StoreDir: s.config.DataDir, MaxStore: 1 << 40, MaxMemory: 1 << 30, Strict: true,
 	}))
 }

@@ -28,7 +28,11 @@ func (subject Subject) names(s *Summary) bool {
 	if subject.Author != "" {
 		return strings.EqualFold(s.Author, subject.Author)
 	}
-	return s.link == subject.Post || s.post == subject.Post || plainCode(s.Code) == plainCode(subject.Post)
+	// A request that can be read in several ways has a record for each: CODE, CODE-2 and so on.
+	request := strings.TrimSuffix(strings.TrimRight(s.Code, "0123456789"), "-")
+	code := plainCode(subject.Post)
+	return s.link == subject.Post || s.post == subject.Post || plainCode(s.Code) == code ||
+		strings.Count(s.Code, "-") == 2 && plainCode(request) == code
 }
 
 // find returns every stored message about the subject. It reads the stores in the order in which
