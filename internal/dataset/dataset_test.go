@@ -216,7 +216,10 @@ func TestFoldersAndStandardInput(t *testing.T) {
 	expectStarts(t, describe(Read(folder, "-"), show), []string{"a.txt a", "c.csv c", "stdin piped"})
 	expectStarts(t, describe(Read(folder, filepath.Join(folder, "typo")), show), []string{"stop: typo: no such file"})
 	expectStarts(t, describe(Read(t.TempDir()), show), []string{"stop: "})
-	for range Read(folder) {
+	for _, err := range Read(folder) {
+		if err != nil {
+			t.Error(err)
+		}
 		break // the runtime panics if Read goes on
 	}
 }

@@ -92,7 +92,7 @@ func download(ctx context.Context, build Build, w wheel, staging string, progres
 	}
 	pip := exec.CommandContext(ctx, "python3", "-m", "pip", "download", "--disable-pip-version-check", "--no-deps",
 		"--only-binary=:all:", "--python-version="+wheelPython, "--platform="+w.platform,
-		"--require-hashes", "--requirement", filepath.Base(requirements))
+		"--require-hashes", "--requirement", filepath.Base(requirements), "--dest", ".")
 	pip.Dir = staging // python3 -m would import from the present folder
 	pip.Stdout, pip.Stderr = progress, progress
 	if err := pip.Run(); err != nil {
