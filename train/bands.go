@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"github.com/byline-gateway/byline/internal/calibration"
 	"github.com/byline-gateway/byline/internal/judge"
@@ -25,6 +26,9 @@ const (
 	confidence = 0.8
 	// fewestPosts is the least that a band's curve is drawn from.
 	fewestPosts = 30
+	// fewestAbove posts must lie beyond a threshold that is read from the posts, so that one which is
+	// wrongly labelled cannot set it.
+	fewestAbove = 2
 	// mostPosts bounds the work on one band. More would hardly move its thresholds.
 	mostPosts = 30000
 )
@@ -103,7 +107,7 @@ func fitCurve(evidence []float64, floor *calibration.Band) []calibration.Point {
 	last := calibration.Point{Evidence: math.Inf(-1)}
 	for _, rate := range curveRates {
 		point := calibration.Point{Rate: rate}
-		if above := allowedAbove(len(evidence), rate); above >= 0 {
+		if above := allowedAbove(len(evidence), rate); above >= fewestAbove {
 			point.Evidence = evidence[above] + leastStep
 		} else {
 			point.Evidence = last.Evidence + excess*math.Log(last.Rate/rate)
@@ -130,5 +134,7 @@ func allowedAbove(n int, rate float64) int {
 	return n - 1
 }
 
-// postsNeeded is the fewest posts that can show a rate with the stated confidence.
-func postsNeeded(rate float64) int { return int(math.Ceil(math.Log(1-confidence) / math.Log1p(-rate))) }
+// postsNeeded is the fewest posts from which a rate's threshold can be read.
+func postsNeeded(rate float64) int {
+	return sort.Search(int(100/rate), func(n int) bool { return allowedAbove(n, rate) >= fewestAbove })
+}

@@ -88,9 +88,12 @@ func mapChart(encoded []outcome) chart {
 	const mostPoints = 2000
 	encoded = sample(seeded(0, 0), encoded, mostPoints)
 	residuals := mapEach(encoded, func(o outcome) []float32 { return slices.Clone(o.embedding) })
-	middle := centre(residuals)
+	sum := make([]float32, len(residuals[0]))
 	for _, r := range residuals {
-		addScaled(r, middle, -1)
+		addScaled(sum, r, 1)
+	}
+	for _, r := range residuals {
+		addScaled(r, sum, -1/float64(len(residuals)))
 	}
 	xs, ys := takeComponent(residuals), takeComponent(residuals)
 	dots := map[string]*series{}

@@ -26,8 +26,7 @@ type Settings struct {
 	WordRate float64 `json:"word_rate"`
 	// Mining is the share of the easy crops that are passed over.
 	Mining float64 `json:"mining"`
-	// SphereWeight and FamilyWeight weigh those two terms against the contrastive loss.
-	SphereWeight float64 `json:"sphere_weight"`
+	// FamilyWeight weighs the family head's loss against the Siamese loss.
 	FamilyWeight float64 `json:"family_weight"`
 	// HoldOut names sources that are not trained on. Validation then uses only them.
 	HoldOut []string `json:"hold_out,omitempty"`
@@ -36,7 +35,7 @@ type Settings struct {
 // DefaultSettings made the shipped model.
 var DefaultSettings = Settings{
 	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 12000, BatchTokens: 1536,
-	Rate: 2e-4, WordRate: 6e-4, Mining: 0.7, SphereWeight: 0.5, FamilyWeight: 0.1,
+	Rate: 2.5e-4, WordRate: 6e-4, Mining: 0.7, FamilyWeight: 0.15,
 }
 
 // decayShare is the share of a run over which the learning rate falls. Until then the rate does not

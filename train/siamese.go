@@ -45,9 +45,10 @@ var cropTokens = []int{40, 48, 56, 56, 64, 64, 72, 80, 96}
 // a machine. The contrastive loss alone is flat among the human texts that look most like a
 // machine's, and their order is what sets the thresholds.
 const (
-	margin    = 1.0
-	radius    = 0.5
-	steepness = 12
+	margin       = 1.0
+	radius       = 0.5
+	steepness    = 12
+	sphereWeight = 0.5
 )
 
 // siamese is the shipped model's objective. In each batch, every machine crop is paired with every
@@ -154,7 +155,7 @@ func (s *siamese) loss(n network, pooled, targets *graph.Node) (loss, missed *gr
 
 	sign := graph.AddScalar(graph.MulScalar(machine, 2), -1)
 	wrongOdds := graph.Mul(sign, graph.MulScalar(graph.AddScalar(length(embeddings), -radius), steepness))
-	loss = graph.Add(loss, graph.MulScalar(graph.ReduceAllMean(activation.Softplus(wrongOdds)), s.settings.SphereWeight))
+	loss = graph.Add(loss, graph.MulScalar(graph.ReduceAllMean(activation.Softplus(wrongOdds)), sphereWeight))
 
 	classes, family := graph.Slice(targets, graph.AxisRange(), graph.AxisRange(1)), n.linear(pooled, bert.FamilyHead)
 	familyLoss := graph.Add(hardTriplet(family, classes), crossEntropy(n.linear(family, classHead), classes))

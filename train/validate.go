@@ -35,15 +35,9 @@ func validate(ctx context.Context, o Options, model *bert.Model, tokenizer *toke
 	if err != nil {
 		return err
 	}
-	var machines [][]float32
-	for i, e := range embeddings {
-		if dev[i].machine() {
-			machines = append(machines, e)
-		}
-	}
 	var s scores
-	for i, middle := 0, centre(machines); i < len(dev); i++ {
-		s.add(dev[i].machine(), -float64(judge.L2(embeddings[i], middle)))
+	for i, e := range embeddings {
+		s.add(dev[i].machine(), -dot(e, e))
 	}
 	fmt.Fprintf(o.Log, "validation on single windows (%d human, %d machine): AUROC %.4f; %.1f%% detected at 1%% false positives, %.1f%% at 5%%\n",
 		len(s[0]), len(s[1]), s.auroc(), 100*s.detectedAt(0.01), 100*s.detectedAt(0.05))

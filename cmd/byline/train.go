@@ -27,7 +27,6 @@ type trainCommand struct {
 
 	WordRate       *float64 `group:"Comparing settings" help:"Learning rate of the word embeddings." placeholder:"RATE"`
 	Mining         *float64 `group:"Comparing settings" help:"Share of the easy crops that are passed over." placeholder:"SHARE"`
-	SphereWeight   *float64 `group:"Comparing settings" help:"Weight of the hypersphere term beside the contrastive loss." placeholder:"W"`
 	FamilyWeight   *float64 `group:"Comparing settings" help:"Weight of the family head's loss." placeholder:"W"`
 	HoldOut        []string `group:"Comparing settings" help:"Sources to leave out of training and to validate on." placeholder:"SOURCE"`
 	ValidateOnly   bool     `group:"Comparing settings" help:"Stop after the validation figure."`
@@ -87,7 +86,7 @@ func (c *trainCommand) Run(ctx context.Context) error {
 	s := train.DefaultSettings
 	s.Encoder, s.Layers, s.Seed, s.HoldOut = cmp.Or(c.Encoder, s.Encoder), *cmp.Or(c.Layers, &s.Layers), c.Seed, c.HoldOut
 	s.Steps, s.Rate, s.WordRate = cmp.Or(c.Steps, s.Steps), cmp.Or(c.Rate, s.Rate), *cmp.Or(c.WordRate, &s.WordRate)
-	s.Mining, s.SphereWeight, s.FamilyWeight = *cmp.Or(c.Mining, &s.Mining), *cmp.Or(c.SphereWeight, &s.SphereWeight), *cmp.Or(c.FamilyWeight, &s.FamilyWeight)
+	s.Mining, s.FamilyWeight = *cmp.Or(c.Mining, &s.Mining), *cmp.Or(c.FamilyWeight, &s.FamilyWeight)
 	return train.Run(ctx, train.Options{
 		Common: c.common(), Settings: s, Train: c.Texts, Dev: c.Dev, Out: c.Out, ValidateOnly: c.ValidateOnly, AgreementTexts: c.AgreementTexts,
 	})
