@@ -37,7 +37,7 @@ func must(t *testing.T, err error) {
 
 // posts returns texts that the shipped model calls human, and texts that it calls machine.
 func posts(t *testing.T) (human, machine []string) {
-	return rig.Labelled(t, testtext.Human(t)[:10], verdict.Human, 3), rig.Labelled(t, testtext.Machine(t), verdict.Machine, 2)
+	return rig.Labelled(t, testtext.Human(t), verdict.Human, 3), rig.Labelled(t, testtext.Machine(t), verdict.Machine, 2)
 }
 
 // opening is a piece of a post that no forum's typography changes.
@@ -45,8 +45,10 @@ func opening(post string) string {
 	return regexp.MustCompile(`[A-Za-z]+( [A-Za-z]+){5}`).FindString(post)
 }
 
+type css = chromedp.CSS
+
 // fill types a whole post at once.
-func fill(selector, text string) chromedp.Action[chromedp.Void] {
+func fill(selector css, text string) chromedp.Action[chromedp.Void] {
 	return chromedp.Steps(chromedp.WaitVisible(selector), chromedp.SetValue(selector, text), chromedp.SendKeys(selector, " "))
 }
 

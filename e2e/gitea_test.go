@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/tidwall/gjson"
 
@@ -37,20 +38,32 @@ func TestGitea(t *testing.T) {
 		return strings.TrimSpace(gjson.Get(body, field).String())
 	}
 	b := browsertest.Start(t)
-	b.Do(chromedp.Navigate(g.URL+"/user/login"), chromedp.SetValue("#user_name", rig.MemberName), chromedp.SetValue("#password", rig.Password))
-	b.Load(chromedp.Submit("#user_name"))
+	// Gitea would ask before it lets a page with a draft go.
+	_, err := chromedp.Call(b.Context, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+		Source: "addEventListener('beforeunload', event => event.stopImmediatePropagation(), true)",
+	})
+	must(t, err)
+	b.Do(chromedp.Navigate(g.URL+"/user/login"), chromedp.SetValue(css("#user_name"), rig.MemberName), chromedp.SetValue(css("#password"), rig.Password))
+	b.Load(chromedp.Submit(css("#user_name")))
 
 	const commentBox, editBox = "#comment-form textarea[name=content]", ".edit-content-zone textarea"
-	// edit opens the editor of the first or the last post on the page, and saves the text.
-	edit := func(b *browsertest.Browser, which, text string) {
-		b.Do(chromedp.Navigate(issue))
-		browsertest.Get(b, chromedp.Evaluate[bool]("[...document.querySelectorAll('.edit-content')].at("+which+").click(), true"))
-		b.Do(fill(editBox, text), chromedp.Click(".edit-content-zone .primary.button"))
+	// openEditor opens the editor of the last post on the page.
+	openEditor := func(b *browsertest.Browser) {
+		browsertest.Get(b, chromedp.Evaluate[bool]("[...document.querySelectorAll('.edit-content')].at(-1).click(), true"))
+		b.Do(chromedp.WaitVisible(css(editBox)))
 	}
-	wantBlocked := func(t *testing.T, b *browsertest.Browser, box, draft string) {
+	edit := func(b *browsertest.Browser, text string) {
+		b.Do(chromedp.Navigate(issue))
+		openEditor(b)
+		b.Do(fill(editBox, text), chromedp.Click(css(".edit-content-zone .primary.button")))
+	}
+	wantBlocked := func(t *testing.T, b *browsertest.Browser, box css, draft string) {
 		b.WaitText("reference code")
-		if !blockMessage.MatchString(b.Text()) || strings.TrimSpace(browsertest.Get(b, chromedp.Value(box))) != draft {
-			t.Errorf("the message or the draft is missing:\n%s", b.Text())
+		if text := b.Text(); !blockMessage.MatchString(text) {
+			t.Errorf("the message is missing:\n%s", text)
+		}
+		if got := browsertest.Get(b, chromedp.Value(box)); strings.TrimSpace(got) != draft {
+			t.Errorf("the draft is now %q", got)
 		}
 	}
 
@@ -58,8 +71,8 @@ func TestGitea(t *testing.T) {
 		b, file := b.For(t), filepath.Join(t.TempDir(), "data.zip")
 		must(t, os.WriteFile(file, attachment(), 0o600))
 		b.Do(chromedp.Navigate(g.URL+"/member/app/issues/new"), fill("#issue_title", "A question"), fill("textarea[name=content]", human[0]),
-			chromedp.SetUploadFiles("input.dz-hidden-input", []string{file}), chromedp.WaitReady(".dropzone input[name=files]"))
-		b.Load(chromedp.Click("#new-issue button.primary"))
+			chromedp.SetUploadFiles(css("input.dz-hidden-input"), []string{file}), chromedp.WaitReady(css(".dropzone input[name=files]")))
+		b.Load(chromedp.Click(css("#new-issue button.primary")))
 		b.WaitText(opening(human[0]))
 		if _, got := call(t, "GET", stored("/1", "assets.0.browser_download_url"), nil); got != string(attachment()) {
 			t.Errorf("the attachment has changed, and has %d bytes", len(got))
@@ -67,21 +80,22 @@ func TestGitea(t *testing.T) {
 	})
 	t.Run("a machine post is blocked", func(t *testing.T) {
 		b := b.For(t)
-		b.Do(chromedp.Navigate(issue), fill(commentBox, machine[0]), chromedp.Click("#comment-button"))
+		b.Do(chromedp.Navigate(issue), fill(commentBox, machine[0]), chromedp.Click(css("#comment-button")))
 		wantBlocked(t, b, commentBox, machine[0])
 		if got := stored("/1", "comments"); got != "0" {
 			t.Errorf("the issue has %s comments", got)
 		}
-		b.Do(fill(commentBox, "")) // Gitea asks before it leaves a page with a draft.
 	})
 	t.Run("an edit is checked", func(t *testing.T) {
 		b := b.For(t)
-		edit(b, "0", machine[0])
+		edit(b, machine[0])
+		b.WaitText("reference code")
+		openEditor(b) // Gitea has closed it, but kept its text.
 		wantBlocked(t, b, editBox, machine[0])
 		if stored("/1", "body") != human[0] {
 			t.Error("the blocked edit was saved")
 		}
-		b.Do(fill(editBox, human[1]), chromedp.Click(".edit-content-zone .primary.button"))
+		edit(b, human[1])
 		rig.Eventually(t, "the human edit", func() bool { return stored("/1", "body") == human[1] })
 	})
 	t.Run("the API", func(t *testing.T) {
@@ -101,13 +115,13 @@ func TestGitea(t *testing.T) {
 		b := b.For(t)
 		g.reload(t, "preset: gitea\nmode: blok", "keeping the old configuration")
 		g.reload(t, "preset: gitea", "reloaded")
-		b.Do(chromedp.Navigate(issue), fill(commentBox, machine[0]), chromedp.Click("#comment-button"))
+		b.Do(chromedp.Navigate(issue), fill(commentBox, machine[0]), chromedp.Click(css("#comment-button")))
 		first := g.saved(t)
 		if want := stored("/1/comments", "@reverse.0.html_url"); first.Link != want || first.Author != rig.MemberName {
 			t.Errorf("reported %q by %q, want %q", first.Link, first.Author, want)
 		}
-		b.Do(chromedp.WaitReady("#" + strings.SplitN(first.Link, "#", 2)[1]))
-		edit(b, "-1", machine[1])
+		b.Do(chromedp.WaitReady(chromedp.ID(strings.SplitN(first.Link, "#", 2)[1])))
+		edit(b, machine[1])
 		if second := g.saved(t); second.Post != first.Post || second.Link != first.Link {
 			t.Errorf("the post %q at %q was edited as %q at %q", first.Post, first.Link, second.Post, second.Link)
 		}

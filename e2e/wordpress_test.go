@@ -30,8 +30,8 @@ func TestWordPressBehindNginx(t *testing.T) {
 	b := browsertest.Start(t)
 	comment := func(t *testing.T, text string) (status int, page string) {
 		b := b.For(t)
-		b.Do(chromedp.Navigate(site+"/?p=1"), fill("#comment", text), chromedp.SetValue("#author", "Ann"), chromedp.SetValue("#email", "ann@example.com"))
-		return b.Load(chromedp.Click("#submit")), b.Text()
+		b.Do(chromedp.Navigate(site+"/?p=1"), fill("#comment", text), chromedp.SetValue(css("#author"), "Ann"), chromedp.SetValue(css("#email"), "ann@example.com"))
+		return b.Load(chromedp.Click(css("#submit"))), b.Text()
 	}
 	const formType = "application/x-www-form-urlencoded"
 	form := func(fields string) []byte { return []byte(fields + "&comment=" + url.QueryEscape(machine[0])) }
@@ -43,7 +43,7 @@ func TestWordPressBehindNginx(t *testing.T) {
 	})
 	t.Run("a machine post is blocked", func(t *testing.T) {
 		status, page := comment(t, machine[0])
-		draft := browsertest.Get(b.For(t), chromedp.Value("#draft"))
+		draft := browsertest.Get(b.For(t), chromedp.Value(css("#draft")))
 		if status != http.StatusUnprocessableEntity || !blockMessage.MatchString(page) || strings.TrimSpace(draft) != machine[0] {
 			t.Errorf("status %d:\n%s", status, page)
 		}
@@ -102,7 +102,7 @@ func TestWordPressBehindNginx(t *testing.T) {
 			t.Fatalf("reported %q by %q", report.Link, report.Author)
 		}
 		b.Do(chromedp.Navigate("about:blank"), chromedp.Navigate(report.Link))
-		if got := browsertest.Get(b, chromedp.Text(":target")); !strings.Contains(got, opening(machine[1])) {
+		if got := browsertest.Get(b, chromedp.Text(css(":target"))); !strings.Contains(got, opening(machine[1])) {
 			t.Errorf("the link leads to %q", got)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/byline-gateway/byline/client"
@@ -125,25 +126,33 @@ func LoadConfig(path string, overrides ...func(*Config)) (Config, error) {
 	return config, nil
 }
 
-// withPreset fills c in from its preset. It also returns the key by which errors name each route.
-func (c Config) withPreset() (merged Config, keys []string, err error) {
-	merged, err = readPreset(c.Preset)
+// withPreset fills config in from its preset. It also returns the key by which faults name each route.
+func (c *compiler) withPreset(config Config) (merged Config, keys []string) {
+	merged, err := readPreset(config.Preset)
+	c.check("preset", err)
 	routes := merged.Routes
+	var names []string
 	for _, route := range routes {
-		keys = append(keys, fmt.Sprintf("preset.routes[%s]", route.Name))
+		names, keys = append(names, route.Name), append(keys, fmt.Sprintf("preset.routes[%s]", route.Name))
 	}
-	for i, route := range c.Routes {
+	for i, route := range config.Routes {
 		key := fmt.Sprintf("routes[%d]", i)
-		if at := slices.IndexFunc(routes, func(r Route) bool { return r.Name != "" && r.Name == route.Name }); at >= 0 {
+		switch at := slices.Index(names, route.Name); {
+		case at >= 0:
 			overlay(&routes[at], route)
 			keys[at] = key
-		} else {
+		case route.Path == "" && names != nil:
+			c.Addf(key, "needs a path, or the name of one of the preset's routes (%s), not %q", strings.Join(names, ", "), route.Name)
+		default:
 			routes, keys = append(routes, route), append(keys, key)
 		}
 	}
-	overlay(&merged, c)
+	if len(routes) == 0 && err == nil {
+		c.Addf("routes", "nothing is guarded: give routes, or a preset (%s)", strings.Join(Presets(), ", "))
+	}
+	overlay(&merged, config)
 	merged.Routes = routes
-	return merged, keys, err
+	return merged, keys
 }
 
 func readPreset(name string) (preset Config, err error) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -78,11 +79,14 @@ routes:
 
 func TestUnreadableConfigNamesItsCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                                   "nothing is guarded",
-		"routes:\n\t- path: /posts\n":        "line 2 is indented with a tab",
-		"preset: gitea\n---\nmode: block\n":  "more than one YAML document",
-		"preset = gitea\n":                   `needs "key: value" lines`,
-		"preset: gitea\n# caf\xe9 au lait\n": "UTF-8",
+		"":                                        "nothing is guarded",
+		"routes:\n\t- path: /posts\n":             "line 2 is indented with a tab",
+		"preset: gitea\n---\nmode: block\n":       "more than one YAML document",
+		"```yaml\npreset: gitea\n```\n":           "line 1 is a Markdown fence",
+		"preset:\u00a0gitea\nmode: block\n":       "line 1 has a no-break space",
+		"preset: gitea\nroutes: {name: coment}\n": "the preset's routes (issue, pull, comment,",
+		"preset = gitea\n":                        `needs "key: value" lines`,
+		"preset: gitea\n# caf\xe9 au lait\n":      "UTF-8",
 	} {
 		if _, err := load(t, content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
@@ -100,5 +104,21 @@ func TestRouteChangesThePresets(t *testing.T) {
 	article := s.send("POST /wp-json/wp/v2/posts", "content="+machine)
 	if comment.Code != 201 || article.Code != 400 {
 		t.Errorf("a comment gets %d, an article %d", comment.Code, article.Code)
+	}
+}
+
+func TestDocumentedConfigsLoad(t *testing.T) {
+	page, err := os.ReadFile("../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```yaml\n((?:preset|routes):.*?)```").FindAllSubmatch(page, -1)
+	if len(examples) < 2 {
+		t.Fatalf("found %d examples", len(examples))
+	}
+	for _, example := range examples {
+		if _, err := load(t, string(example[1])); err != nil {
+			t.Errorf("%s\n%v", example[1], err)
+		}
 	}
 }

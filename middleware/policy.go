@@ -37,6 +37,7 @@ type route struct {
 	visibility         []visibilityRule
 	accepted           []forum.Rule
 	post, link, author forum.Template
+	page               forum.Template
 }
 
 type condition struct {
@@ -61,7 +62,7 @@ type session struct {
 var (
 	answerSources  = []string{"json", "header", "match"}
 	askSources     = append([]string{"field", "path"}, answerSources...)
-	receiptSources = slices.Concat(askSources, []string{"session", "request"})
+	receiptSources = slices.Concat(askSources, []string{"session", "page"})
 )
 
 // compiler turns a [Config] into a policy, and notes every fault on the way.
@@ -73,12 +74,7 @@ type compiler struct {
 
 func compile(config Config) (*policy, error) {
 	var c compiler
-	config, keys, err := config.withPreset()
-	if err != nil {
-		c.Addf("preset", "%v", err)
-	} else if len(config.Routes) == 0 {
-		c.Addf("routes", "nothing is guarded: give routes, or a preset (%s)", strings.Join(Presets(), ", "))
-	}
+	config, keys := c.withPreset(config)
 	p := &policy{Config: config}
 	c.settings(p)
 	for i, spec := range config.Routes {
@@ -169,6 +165,7 @@ func (c *compiler) route(key string, spec Route, p *policy) *route {
 		r.visibility = append(r.visibility, c.visibility(fmt.Sprintf("%s.visibility[%d]", key, i), rule, r))
 	}
 	r.accepted = c.answers(key+".accepted", spec.Accepted)
+	r.page = c.routeTemplate(key+".page", c.underBase(spec.Page), r, askSources)
 	r.post = c.routeTemplate(key+".post", spec.Post, r, receiptSources)
 	r.link = c.routeTemplate(key+".link", c.underBase(spec.Link), r, receiptSources)
 	r.author = c.routeTemplate(key+".author", spec.Author, r, receiptSources)

@@ -55,9 +55,8 @@ type post struct {
 
 // post returns nil, without reading the body, if no route can apply to r.
 func (p *policy) post(r *http.Request) *post {
-	overrides := methodOverrides(r.Header)
-	// Any field of the query, however it is escaped, may be an override. So may one in a POST's body.
-	overridable := r.Method == http.MethodPost || overrides != nil || r.URL.RawQuery != "" && mayOverride(r.URL.RawQuery)
+	// A POST's body may ask for any other method.
+	overridable := r.Method == http.MethodPost || mayOverride(r.URL.RawQuery) || methodOverrides(r.Header) != nil
 	if !overridable && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
 		return nil
 	}
@@ -71,14 +70,14 @@ func (p *policy) post(r *http.Request) *post {
 	if candidates == nil {
 		return nil
 	}
-	return &post{policy: p, candidates: candidates, methods: append(overrides, r.Method), plainPath: path.Plain()}
+	return &post{policy: p, candidates: candidates, methods: append(methodOverrides(r.Header), r.Method), plainPath: path.Plain()}
 }
 
 // methodOverrides also finds "X_HTTP_Method_Override", which PHP reads as the same header.
 func methodOverrides(header http.Header) []string {
 	var methods []string
 	for name, values := range header {
-		if len(name) < len("X-Http-Method") || name[0]|0x20 != 'x' {
+		if len(name) < len("X-Http-Method") || name[0]|0x20 != 'x' || name[2]|0x20 != 'h' && name[2]|0x20 != 'm' {
 			continue
 		}
 		name = strings.ReplaceAll(name, "_", "-")
@@ -89,6 +88,7 @@ func methodOverrides(header http.Header) []string {
 	return methods
 }
 
+// mayOverride reports whether a query may have a _method field, however that is escaped.
 func mayOverride(query string) bool {
 	for pair := range strings.SplitSeq(query, "&") {
 		if name, _, _ := strings.Cut(pair, "="); strings.Contains(name, "method") || strings.Contains(name, "%") {

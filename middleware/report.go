@@ -3,14 +3,11 @@ package middleware
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/byline-gateway/byline/internal/forum"
-	"github.com/byline-gateway/byline/internal/payload"
 	"github.com/byline-gateway/byline/internal/wire"
 	"github.com/byline-gateway/byline/verdict"
 )
@@ -108,7 +105,7 @@ func (g *Guard) reportBlocked(ctx context.Context, p *post, worst verdict.Verdic
 	// The app has not vouched for this request, so it may not name a post and join its record.
 	var saved Receipt
 	if p.thread.sight == public {
-		saved.Author = p.receipt(ctx, &forum.Response{}, Receipt{}, origin{}).Author
+		saved.Author = p.expand(ctx, p.match.author, &forum.Response{}, strings.TrimSpace)
 	}
 	report := p.report(slices.IndexFunc(p.verdicts, func(v verdict.Verdict) bool { return v.ID == worst.ID }), saved)
 	report.Blocked = true
@@ -124,83 +121,4 @@ func (p *post) report(i int, saved Receipt) wire.Report {
 		report.Text, report.Prompt = []byte(p.texts[i]), p.title()
 	}
 	return report
-}
-
-// origin is where a request was sent, and from which page.
-type origin struct {
-	site    url.URL
-	referer string
-}
-
-func originOf(r *http.Request) origin {
-	o := origin{site: url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}}
-	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
-		o.site.Scheme = "https"
-	}
-	if referer, err := url.Parse(r.Referer()); err == nil && strings.HasPrefix(referer.Path, "/") {
-		o.referer = referer.EscapedPath()
-	}
-	return o
-}
-
-// receipt fills in what the handler left out of given, from the route's templates.
-func (p *post) receipt(ctx context.Context, answer *forum.Response, given Receipt, from origin) Receipt {
-	expand := func(template forum.Template, escape func(string) string) string {
-		return label(template.Expand(func(source, name string) string {
-			switch source {
-			case "path":
-				return escape(p.match.param(name))
-			case "field":
-				return escape(p.payload.Fields.First(payload.NewName(name)))
-			case "request":
-				return from.referer
-			case "session":
-				p.askMember()
-				return escape(p.memberLookup.Wait(ctx).name)
-			default:
-				return answer.Value(source, name)
-			}
-		}))
-	}
-	if given.Post == "" {
-		// Paths match in any letter case, and an edit must find its post.
-		given.Post = strings.ToLower(expand(p.match.post, strings.TrimSpace))
-	}
-	if given.Author == "" {
-		given.Author = expand(p.match.author, strings.TrimSpace)
-	}
-	if given.Link == "" {
-		given.Link = cmp.Or(expand(p.match.link, url.QueryEscape), p.defaultLink(answer))
-	}
-	given.Link = p.absolute(given.Link, answer, from)
-	return given
-}
-
-// defaultLink is where the app sends the poster, for a route without a template.
-func (p *post) defaultLink(answer *forum.Response) string {
-	if p.match.Link != "" {
-		return ""
-	}
-	return label(answer.Header.Get("Location"))
-}
-
-// absolute returns a link that is safe to show to a moderator, or "".
-func (p *post) absolute(link string, answer *forum.Response, from origin) string {
-	target, err := url.Parse(link)
-	if err != nil || link == "" || target.Scheme == "" && target.Host != "" {
-		return ""
-	}
-	// The Host header is the poster's word, and a redirect is the app's.
-	base := &from.site
-	if location, err := url.Parse(answer.Header.Get("Location")); err == nil && isWeb(location) {
-		base = location
-	}
-	if target = base.ResolveReference(target); !isWeb(target) {
-		return ""
-	}
-	if site := p.policy.site; site != nil {
-		target.Scheme, target.Host = site.Scheme, site.Host
-	}
-	target.User = nil
-	return target.String()
 }

@@ -126,7 +126,7 @@ func discourse(t *testing.T, config middleware.Config) *site {
 	s.answer = reply{200, "", `{"post":{"id":9,"username":"ann"}}`}
 	s.pages = map[string]http.Handler{
 		"/t/1.json": publicTopic, "/t/2.json": hiddenTopic, "/t/1x.json": hiddenTopic, "/t/01.json": hiddenTopic,
-		"/c/5/show.json": hiddenTopic, "/posts/9.json": reply{200, "", `{"id":9}`},
+		"/c/5/show.json": hiddenTopic, "/posts/9.html.json": hiddenTopic, "/posts/9.json": reply{200, "", `{"id":9}`},
 		"/session/current.json": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			name, level, _ := strings.Cut(strings.TrimPrefix(r.Header.Get("Cookie"), "_t="), "-")
 			reply{200, "", `{"current_user":{"username":"` + name + `","trust_level":` + level + `}}`}.ServeHTTP(w, r)
@@ -150,6 +150,7 @@ func TestPrivateMessages(t *testing.T) {
 		"claim taken back":          {"POST /posts?archetype=regular", message, false},
 		"claim beside the body":     {"POST /posts?" + message, "", false},
 		"claim on an edit":          {"PUT /posts/9", message + "post[raw]=" + machine + "&", false},
+		"edit with an odd format":   {"PUT /posts/9.html", "", false},
 		"decoy category":            {"POST /posts", "topic_id=1&category=5&", false},
 		"decoy category, odd topic": {"POST /posts", "topic_id=+1&category=5&", false},
 		"decoy topic":               {"POST /posts?topic_id=1", "topic_id=2&", false},

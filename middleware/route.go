@@ -6,7 +6,7 @@ import "github.com/byline-gateway/byline/verdict"
 //
 // Fields are named alike for queries, forms, multipart bodies and JSON; a nested one is written
 // "post.raw". Some settings are templates, in which {path.NAME}, {field.NAME}, {json.PATH},
-// {header.NAME}, {match.NAME}, {session.name} and {request.referer} stand for parts of the request
+// {header.NAME}, {match.NAME}, {session.name} and {page.PATH} stand for parts of the request
 // and of the app's answer, and " || " separates alternatives. docs/configuration.md has the details.
 type Route struct {
 	// Name lets this route change the preset's route of the same name: the settings that are given
@@ -47,6 +47,9 @@ type Route struct {
 	Post   string `yaml:"post"`
 	Link   string `yaml:"link"`
 	Author string `yaml:"author"`
+	// Page is a template for a public JSON page about the saved post, for an app whose answer says
+	// too little. {page.PATH} is a value on it.
+	Page string `yaml:"page"`
 }
 
 // Visibility is a rule that says who may read a post. It has either Is or Ask.

@@ -59,7 +59,7 @@ func (p *post) admit(r Request, app http.Handler) bool {
 	if p.policy.Public != nil && p.policy.Public(r) {
 		p.thread.sight = public
 	}
-	if len(p.match.visibility) > 0 || len(p.policy.sessions) > 0 {
+	if len(p.match.visibility) > 0 || len(p.policy.sessions) > 0 || p.match.Page != "" {
 		app = cmp.Or(p.policy.Forum, app)
 		p.stranger = forum.Stranger(app, r.Request)
 		p.poster, p.hasCredentials = forum.Poster(app, r.Request)
@@ -183,8 +183,9 @@ func isFilled(value string) bool { return value != "" }
 
 var (
 	safeID = regexp.MustCompile(`^[\w-][\w.-]{0,199}$`)
-	// An app may read "12x", "012" or "0" as another thread than the page of that name shows.
-	plainNumber = regexp.MustCompile(`^[1-9][0-9]{0,17}$`)
+	// An app may read "12x", "12.html", "012" or "0" as another thread than the page of that name shows.
+	startsNumber = regexp.MustCompile(`^[0-9]`)
+	plainNumber  = regexp.MustCompile(`^[1-9][0-9]{0,17}$`)
 )
 
 // target fills in the page that a rule asks for. The rule does not apply if an id is absent.
@@ -196,6 +197,7 @@ func (p *post) target(rule visibilityRule, answer *forum.Response) (found findin
 		switch source {
 		case "path":
 			value = p.match.param(name)
+			found.believeNo = found.believeNo && (!startsNumber.MatchString(value) || plainNumber.MatchString(value))
 		case "field":
 			field := payload.NewName(name)
 			if !slices.ContainsFunc(p.payload.Fields.Values(field), isFilled) {

@@ -7,10 +7,12 @@ sessions:
   name: "{json.current_user.username}"
   role: "{json.current_user.trust_level}"
 
-# A site that requires a login answers not_logged_in, so its posts are still checked.
+# A site that requires a login answers 403 not_logged_in, so its posts are still checked.
 anonymous:
   public: {status: 200, json: "[id,category.id].0"}
-  private: {status: [403, 404], body: '"error_type":"(not_found|invalid_access)"'}
+  private:
+    - {status: 404}
+    - {status: 403, body: '"error_type":"invalid_access"'}
 
 routes:
   - name: create
@@ -33,7 +35,8 @@ routes:
   - name: edit
     methods: [PUT, PATCH]
     path: /posts/:id
-    text: post.raw
+    # Rails wraps the top level of a JSON body in "post".
+    text: [post.raw, raw]
     title: title
     visibility: {ask: "/posts/{path.id}.json"}
     accepted: {status: 200, json: post.id}

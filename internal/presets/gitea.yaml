@@ -51,7 +51,8 @@ routes:
     name: edit-comment
     path: /:owner/:repo/comments/:id
     post: comment-{path.id}
-    link: "{request.referer}#issuecomment-{path.id} || /{path.owner}/{path.repo}/issues"
+    page: /api/v1/repos/{path.owner}/{path.repo}/issues/comments/{path.id}
+    link: "{page.html_url} || /{path.owner}/{path.repo}/issues"
 
   - &api
     name: api-issue

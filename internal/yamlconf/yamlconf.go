@@ -46,10 +46,16 @@ func Decode(data []byte, target any) (Faults, error) {
 	return faults, root.Decode(target)
 }
 
+// syntaxError names the likely cause, which the parser's own message does not.
 func syntaxError(data []byte, err error) error {
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
+	for i, line := range strings.Split(string(data), "\n") {
+		switch line = strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "\t"):
 			return fmt.Errorf("%w (line %d is indented with a tab; YAML needs spaces)", err, i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%w (line %d is a Markdown fence; remove it)", err, i+1)
+		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(line, "\u00a0"):
+			return fmt.Errorf("%w (line %d has a no-break space; YAML needs a plain one)", err, i+1)
 		}
 	}
 	return err
@@ -118,7 +124,7 @@ func describe(t reflect.Type) string {
 	case kind == reflect.Int:
 		return "a whole number"
 	case kind == reflect.Float64:
-		return "a number, such as 0.005"
+		return "a number without quotes, such as 0.005"
 	case kind == reflect.String:
 		return `one text (in quotes, if it starts with "{" or "[" or contains ": ")`
 	default:
