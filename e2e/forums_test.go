@@ -6,6 +6,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -59,7 +60,7 @@ func attachment() []byte {
 	return data
 }
 
-// call sends a request, with headers as name, value, name, value.
+// call sends a request without following redirects, with headers as name, value, name, value.
 func call(t *testing.T, method, url string, body []byte, headers ...string) (status int, answer string) {
 	t.Helper()
 	request, err := http.NewRequest(method, url, bytes.NewReader(body))
@@ -68,7 +69,11 @@ func call(t *testing.T, method, url string, body []byte, headers ...string) (sta
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response, data := rig.Fetch(t, request)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	must(t, err)
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	must(t, err)
 	return response.StatusCode, string(data)
 }
 

@@ -6,9 +6,7 @@ package rig
 
 import (
 	"bytes"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,17 +36,6 @@ func Eventually(tb testing.TB, what string, done func() bool) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
 	}
-}
-
-// Fetch sends a request without following redirects, and returns the response and its body.
-func Fetch(tb testing.TB, request *http.Request) (*http.Response, []byte) {
-	tb.Helper()
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	must(tb, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	must(tb, err)
-	return response, body
 }
 
 func must(tb testing.TB, err error) {

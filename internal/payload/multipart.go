@@ -32,7 +32,7 @@ func (c *collector) multipart(body io.Reader, contentType string, exact bool) {
 	parts, room := 0, maxBody
 	for ; ; parts++ {
 		part, err := reader.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body that was cut short.
+		if err == io.EOF { // A wrapped EOF is a body that was cut short.
 			break
 		}
 		if err != nil {
