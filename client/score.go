@@ -65,6 +65,7 @@ type search struct {
 	tried          []string
 	tries, refused int
 	open           int            // requests that have had no answer
+	groupEmpty     bool           // NATS has found nobody in the queue group
 	failure        verdict.Reason // what to say if no verdict comes
 }
 
@@ -111,18 +112,29 @@ func (s *search) answered(ctx context.Context, a answer) (v verdict.Verdict, don
 	}
 	s.open--
 	if errors.Is(a.err, nats.ErrNoResponders) {
-		if s.target == "" {
-			return v, true
-		}
-		s.client.nodes.forget(s.target)
-		s.retry(ctx, "gone")
-		return v, false
+		return v, s.gone(ctx)
 	}
 	s.failure = v.Reason
 	s.refused++
 	s.tried = append(s.tried, a.Node)
 	s.retry(ctx, string(v.Reason))
 	return v, false
+}
+
+// gone takes NATS's word that nobody listens. It reports whether no scorer is left.
+func (s *search) gone(ctx context.Context) bool {
+	switch {
+	case s.target != "":
+		s.client.nodes.forget(s.target)
+		s.retry(ctx, "gone")
+	case s.groupEmpty:
+		return true
+	default:
+		// NATS also says so if the member that it has picked leaves at that moment, so ask twice.
+		s.groupEmpty = true
+		s.send(ctx, "")
+	}
+	return false
 }
 
 func (s *search) retry(ctx context.Context, cause string) {

@@ -187,7 +187,7 @@ func TestHoldingKeepsRoomForLivePosts(t *testing.T) {
 	if late, live := fill("late", true), fill("live", false); late != 64 || live != 64 {
 		t.Errorf("held %d late and %d live requests of 1 MiB, want 64 of each", late, live)
 	}
-	if h.remove("late"); h.add("next", size, false) != nowHeld {
+	if h.finish("late", func() {}); h.add("next", size, false) != nowHeld {
 		t.Error("an answered request left no room")
 	}
 }

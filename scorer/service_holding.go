@@ -20,14 +20,16 @@ const (
 
 // holding is the set of requests that a node has yet to answer, by reply subject.
 type holding struct {
-	mu     sync.Mutex
-	sizes  map[string]int
-	bytes  int
-	closed bool
-	open   sync.WaitGroup
+	mu       sync.Mutex
+	requests map[string]heldRequest
+	bytes    int
+	closed   bool
+	open     sync.WaitGroup
 }
 
-func newHolding() *holding { return &holding{sizes: map[string]int{}} }
+type heldRequest struct{ size, asked int }
+
+func newHolding() *holding { return &holding{requests: map[string]heldRequest{}} }
 
 // add takes a request if it fits. Late work gets half the room, to leave the rest to live posts.
 func (h *holding) add(replyTo string, size int, late bool) holdResult {
@@ -38,33 +40,40 @@ func (h *holding) add(replyTo string, size int, late bool) holdResult {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if _, ok := h.sizes[replyTo]; ok {
+	if held, ok := h.requests[replyTo]; ok {
+		h.requests[replyTo] = heldRequest{held.size, held.asked + 1}
 		return heldAlready
 	}
 	if h.closed || h.bytes+size > room {
 		return noRoom
 	}
-	h.sizes[replyTo] = size
+	h.requests[replyTo] = heldRequest{size, 1}
 	h.bytes += size
 	h.open.Add(1)
 	return nowHeld
 }
 
-func (h *holding) remove(replyTo string) {
+// finish removes a request, and then answers it as often as it was asked: a client waits for an
+// answer to each try, and may send the next as soon as it has one.
+func (h *holding) finish(replyTo string, answer func()) {
+	defer h.open.Done()
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.bytes -= h.sizes[replyTo]
-	delete(h.sizes, replyTo)
-	h.open.Done()
+	held := h.requests[replyTo]
+	h.bytes -= held.size
+	delete(h.requests, replyTo)
+	h.mu.Unlock()
+	for range held.asked {
+		answer()
+	}
 }
 
 func (h *holding) count() int64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return int64(len(h.sizes))
+	return int64(len(h.requests))
 }
 
-// close takes no more requests, and waits until all are removed.
+// close takes no more requests, and waits until all are answered.
 func (h *holding) close() {
 	h.mu.Lock()
 	h.closed = true

@@ -36,31 +36,32 @@ func (s *Service) receive(msg micro.Request) {
 		if errors.Is(err, wire.ErrFormat) {
 			reason = verdict.Unavailable // a node of another release may read it
 		}
-		s.answer(msg, func(context.Context) verdict.Verdict { return verdict.NotScored("", reason) })
+		s.reply(replyTo, s.process(msg, func(context.Context) verdict.Verdict { return verdict.NotScored("", reason) }))
 		return
 	}
 	switch s.held.add(replyTo, len(msg.Data()), s.isLate(request)) {
 	case heldAlready:
 		s.reply(replyTo, nil)
 	case noRoom:
-		s.answer(msg, func(context.Context) verdict.Verdict { return s.refuse(request.Post) })
+		s.reply(replyTo, s.process(msg, func(context.Context) verdict.Verdict { return s.refuse(request.Post) }))
 	case nowHeld:
 		go func() {
-			defer s.held.remove(replyTo)
-			defer s.sendNotices(replyTo, request.TimeLeft)()
-			s.answer(msg, func(ctx context.Context) verdict.Verdict { return s.admit(ctx, request, arrived) })
+			stopNotices := s.sendNotices(replyTo, request.TimeLeft)
+			v := s.process(msg, func(ctx context.Context) verdict.Verdict { return s.admit(ctx, request, arrived) })
+			stopNotices()
+			s.held.finish(replyTo, func() { s.reply(replyTo, v) })
 		}()
 	}
 }
 
 func (s *Service) isLate(request wire.Request) bool { return request.TimeLeft > s.liveBudget }
 
-// answer sends the verdict that decide gives, within the trace of the request.
-func (s *Service) answer(msg micro.Request, decide func(context.Context) verdict.Verdict) {
+// process runs decide within the trace of the request.
+func (s *Service) process(msg micro.Request, decide func(context.Context) verdict.Verdict) *verdict.Verdict {
 	ctx, end := telemetry.Process(wire.WithTrace(s.working, msg.Headers()), s.id)
 	v := decide(ctx)
 	end(v)
-	s.reply(msg.Reply(), &v)
+	return &v
 }
 
 // admit scores a post if the node has time for it.

@@ -150,9 +150,11 @@ func TestServiceTurnsAFaultIntoAVerdict(t *testing.T) {
 		})
 	c := clientOf(t, s)
 	for _, id := range []string{"panic", "nan"} {
-		if v := c.Score(t.Context(), verdict.Post{ID: id, Text: "a secret"}); v.Reason != verdict.Unavailable {
-			t.Errorf("%s: got %+v", id, v)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		if v := c.Score(ctx, verdict.Post{ID: id, Text: "a secret"}); v.Reason != verdict.Unavailable || ctx.Err() != nil {
+			t.Errorf("%s: got %+v, with the deadline's error %v", id, v, ctx.Err())
 		}
+		cancel()
 	}
 	if v := c.Score(t.Context(), verdict.Post{}); v.Label != verdict.Human {
 		t.Errorf("afterwards: got %+v", v)
@@ -181,8 +183,24 @@ func TestServiceSendsNoticesAndDoesARepeatOnce(t *testing.T) {
 		}
 	}
 	close(finish)
-	if v := caller.verdict(); v.Label != verdict.Human || calls.Load() != 1 {
-		t.Errorf("got %+v after %d calls", v, calls.Load())
+	for range 2 {
+		if v := caller.verdict(); v.Label != verdict.Human || calls.Load() != 1 {
+			t.Errorf("got %+v after %d calls", v, calls.Load())
+		}
+	}
+}
+
+func TestServiceAnswersATryThatFollowsItsRefusalAtOnce(t *testing.T) {
+	s := natstest.Start(t)
+	serveFunc(t, s, ServiceConfig{}, func(context.Context, verdict.Post) verdict.Verdict {
+		return verdict.NotScored("", verdict.Overloaded)
+	})
+	caller := newRawCaller(t, s)
+	for range 500 {
+		caller.send(wire.ScoreSubject, aMinuteLeft)
+		if v := caller.verdict(); v.Reason != verdict.Overloaded {
+			t.Fatalf("got %+v", v)
+		}
 	}
 }
 

@@ -80,9 +80,18 @@ func TestClusterOverload(t *testing.T) {
 func TestClusterScaling(t *testing.T) {
 	posts, c := readCorpus(t).forumMix(), startCluster(t)
 	var rates [2]float64
+	var scorers []scorerProcess
+	cpuSeconds := func() (sum float64) {
+		for _, s := range scorers {
+			sum += s.metric("process_cpu_seconds_total")
+		}
+		return sum
+	}
 	for core := range rates {
-		c.startScorer(core, append(patientScorer, "--no-screen")...)
+		scorers = append(scorers, c.startScorer(core, append(patientScorer, "--no-screen")...))
+		before, start := cpuSeconds(), time.Now()
 		rates[core] = capacity(t, c, posts)
+		t.Logf("%d scorer(s) got %.2f cores", len(scorers), (cpuSeconds()-before)/time.Since(start).Seconds())
 	}
 	t.Logf("one scorer: %.0f posts a second; two: %.0f (%.2fx)", rates[0], rates[1], rates[1]/rates[0])
 	if rates[1] < 1.7*rates[0] {
