@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/byline-gateway/byline/verdict"
 )
@@ -59,12 +60,15 @@ func (r row) counts() (c counts) {
 // check holds a kind of Text B to its promises.
 func (r row) check() error {
 	c := r.counts()
-	switch least, _ := wilson(c.accused, c.humans); {
+	// An exact test, since Wilson's interval is too narrow for a count of one or two.
+	const significance = 0.025
+	chance := distuv.Binomial{N: float64(c.humans), P: verdict.DefaultSuspectRate}.Survival(float64(c.accused - 1))
+	switch {
 	case c.joined == 0:
 		return fmt.Errorf("%s: no verdict used it", r.name)
 	case c.lost > 0:
 		return fmt.Errorf("%s: lets through %d machine posts that the bank flags", r.name, c.lost)
-	case least > verdict.DefaultSuspectRate:
+	case chance < significance:
 		return fmt.Errorf("%s: flags %d of %d human posts, which is more than promised", r.name, c.accused, c.humans)
 	}
 	return nil
