@@ -25,16 +25,25 @@ type Word struct {
 
 // Extract returns the prose of text: no quotes, code, links' targets or hidden text, and no trace
 // of typography or layout. It takes time in proportion to the length of any text.
-func Extract(text string, markup verdict.Markup) Prose {
+func Extract(text string, markup verdict.Markup) Prose { return Readings(text, markup)[0] }
+
+// Readings returns each prose that a platform might show, with that of [Extract] first. There are
+// two if a style conceals words: some platforms heed it, and most strip it and show them.
+func Readings(text string, markup verdict.Markup) []Prose {
 	r := read(text, markup, false)
-	if r.concealed && len(r.words) < MinWords {
-		// Most platforms strip what conceals text, and then show it. Wrapping a post in such markup
-		// must not make it too short to judge.
-		if shown := read(text, markup, true); len(shown.words) >= MinWords {
-			r = shown
-		}
+	heeded := Prose{Text: string(r.out), Words: r.words}
+	if !r.concealed {
+		return []Prose{heeded}
 	}
-	return Prose{Text: string(r.out), Words: r.words}
+	r = read(text, markup, true)
+	switch stripped := (Prose{Text: string(r.out), Words: r.words}); {
+	case stripped.Text == heeded.Text || len(stripped.Words) < MinWords:
+		return []Prose{heeded}
+	case len(heeded.Words) < MinWords:
+		return []Prose{stripped}
+	default:
+		return []Prose{heeded, stripped}
+	}
 }
 
 // Slice returns the text of the words from index from up to, but without, index to.
