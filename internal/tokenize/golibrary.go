@@ -20,6 +20,7 @@ func openGoLibrary(s *spec) (library, error) {
 		return nil, errors.New("is not BERT's WordPiece, the only kind that the pure-Go tokenizer gets right: " +
 			"install cargo and run `make build` for the Rust tokenizer")
 	}
+	s.Model.Type = "WordPiece" // Older files, such as bert-base-uncased's, leave it out.
 	tokenizer, err := hftokenizer.NewFromStruct(nil, &s.TokenizerJSON)
 	if err != nil {
 		return nil, err

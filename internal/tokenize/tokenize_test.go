@@ -128,3 +128,10 @@ func BenchmarkEncode(b *testing.B) {
 		})
 	}
 }
+
+func TestAFileThatNamesNoModelTypeStillSplitsWords(t *testing.T) {
+	untyped := strings.Replace(wordPiece, `"type": "WordPiece", `, "", 1)
+	if got := mustOpen(t, []byte(untyped), openLibrary).Encode("cats", 9); !slices.Equal(got, []int32{1, 3, 4, 2}) {
+		t.Errorf("got %v", got)
+	}
+}
