@@ -161,8 +161,7 @@ func (e *Encoder) Encode(ctx context.Context, windows int, tokens func(i int) []
 func (e *Encoder) work() {
 	r := runner{session: e.session}
 	for w, ok := e.queue.take(); ok; w, ok = e.queue.take() {
-		w.ids = w.job.tokens(w.i)
-		if err := e.checkIDs(w.ids); err != nil {
+		if err := e.tokenise(&w); err != nil {
 			w.finish(Output{}, err)
 		} else if e.batcher != nil {
 			e.batcher.ready <- w
@@ -170,6 +169,18 @@ func (e *Encoder) work() {
 			r.runWindows([]window{w}, shape{rows: 1, tokens: len(w.ids)})
 		}
 	}
+}
+
+// tokenise sets the window's ids. A panic on a worker would end the process, so it becomes an error,
+// without its value, which might hold the post's text.
+func (e *Encoder) tokenise(w *window) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("the tokenizer panicked: %s", debug.Stack())
+		}
+	}()
+	w.ids = w.job.tokens(w.i)
+	return e.checkIDs(w.ids)
 }
 
 // checkIDs keeps one post's fault out of a shared batch. CUDA would not even report a bad id.

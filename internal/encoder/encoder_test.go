@@ -77,6 +77,9 @@ func TestBadIDsFailOnlyTheirOwnPost(t *testing.T) {
 		}
 		encodeAll(t, e, someIDs)
 	}
+	if _, err := e.Encode(t.Context(), 1, func(int) []int32 { panic("post text") }); err == nil || strings.Contains(err.Error(), "post text") {
+		t.Errorf("a panic gave the error %v", err)
+	}
 }
 
 func TestEncodeAfterClose(t *testing.T) {
