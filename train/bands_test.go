@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/byline-gateway/byline/internal/calibration"
+	"github.com/byline-gateway/byline/internal/wilson"
 )
 
 // With exponential evidence, the true rate at a threshold is known.
@@ -22,7 +23,7 @@ func TestThresholdsKeepTheirRatesWithTheStatedConfidence(t *testing.T) {
 			kept.add(trueRate <= rate)
 			tight.add(trueRate > rate/4)
 		}
-		if _, high := kept.interval(); high < confidence || tight.share() < 0.75 {
+		if _, high := wilson.Interval(kept.yes, kept.all); high < confidence || tight.share() < 0.75 {
 			t.Errorf("rate %v: kept in %s, and within four times in %s", rate, kept, tight)
 		}
 	}

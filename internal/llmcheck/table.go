@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"strings"
@@ -12,11 +11,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/byline-gateway/byline/internal/wilson"
 	"github.com/byline-gateway/byline/verdict"
 )
-
-// z gives 95% intervals.
-const z = 1.96
 
 var tableInPage = regexp.MustCompile(`(?s)<!-- check-llm -->.*<!-- /check-llm -->`)
 
@@ -92,19 +89,13 @@ func table(model string, rows []row) string {
 }
 
 func share(k, n int) string {
-	low, high := wilson(k, n)
+	low, high := wilson.Interval(k, n)
 	return fmt.Sprintf("%.1f%% (%.1f to %.1f)", 100*float64(k)/float64(n), 100*low, 100*high)
-}
-
-func wilson(hits, trials int) (low, high float64) {
-	k, n := float64(hits), float64(trials)
-	centre, spread := k+z*z/2, z*math.Sqrt(k*(n-k)/n+z*z/4)
-	return max(0, centre-spread) / (n + z*z), (centre + spread) / (n + z*z)
 }
 
 func mean(values []float64, digits int) string {
 	m, deviation := stat.MeanStdDev(values, nil)
-	return fmt.Sprintf("%.*f ± %.*f", digits, m, digits, z*stat.StdErr(deviation, float64(len(values))))
+	return fmt.Sprintf("%.*f ± %.*f", digits, m, digits, wilson.Z*stat.StdErr(deviation, float64(len(values))))
 }
 
 // publish prints the table, and puts it into the page if one is named.
