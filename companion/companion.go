@@ -127,7 +127,13 @@ func (c *Companion) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d, err := desk.Start(desk.Config{
+	if config.NATS.URL != "" {
+		// A cluster without a leader answers nothing, and posts must not wait for it.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+	}
+	d, err := desk.Start(ctx, desk.Config{
 		Client: c.client, Store: records, Webhook: webhook, FirstToken: c.firstToken, Logger: config.Logger,
 		Settings: store.Settings{Retention: config.Retention, Replicas: config.Replicas},
 	})

@@ -1,20 +1,24 @@
 package companion_test
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/byline-gateway/byline/cache"
 	"github.com/byline-gateway/byline/client"
 	"github.com/byline-gateway/byline/companion"
 	"github.com/byline-gateway/byline/internal/embedded"
 	"github.com/byline-gateway/byline/internal/natstest"
 	"github.com/byline-gateway/byline/internal/store"
+	"github.com/byline-gateway/byline/internal/wire"
 	"github.com/byline-gateway/byline/middleware"
 	"github.com/byline-gateway/byline/middleware/middlewaretest"
 	"github.com/byline-gateway/byline/verdict"
@@ -105,17 +109,42 @@ func TestStartsWhileNATSIsDown(t *testing.T) {
 }
 
 func TestPostingGoesOnWhileNothingCanBeStored(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
+	// A folder that is blocked or missing makes writes fail, as a full disk does.
 	obstacle := filepath.Join(dir, embedded.StoreDir)
 	must(t, os.WriteFile(obstacle, nil, 0o600))
 	s := start(t, companion.Config{Scorer: &middlewaretest.Scorer{}, DataDir: dir}, middleware.Annotate)
-	if status, label := s.post("/posts", "1", "author", machine); status != http.StatusOK || label != verdict.Machine {
-		t.Errorf("a post got %d, %s", status, label)
+	appeals := cache.WatchKeys(t.Context(), s.store.JetStream(), wire.AppealsBucket, quiet)
+	defer appeals.Close()
+	post := func(name string) {
+		if status, label := s.post("/posts", name, "author", machine+name); status != http.StatusOK || label != verdict.Machine {
+			t.Errorf("a post got %d, %s", status, label)
+		}
 	}
+	awaitRecords := func(n int) {
+		natstest.Eventually(t, "the record is made after all", func() bool {
+			page, err := s.store.List(t.Context(), store.Query{Filter: store.Open})
+			return err == nil && page.Total == n
+		})
+	}
+	post("from the start")
 	must(t, os.Remove(obstacle))
-	natstest.Eventually(t, "the record is made after all", func() bool {
-		page, err := s.store.List(t.Context(), store.Query{Filter: store.Open})
-		return err == nil && page.Total == 1
+	awaitRecords(1)
+
+	s.awaitMessages(store.ReportStream, 0)
+	obstacle = filepath.Join(dir, embedded.StoreDir, "$G", "streams", store.ReportStream, "msgs")
+	must(t, os.Rename(obstacle, filepath.Join(dir, "aside")))
+	natstest.Eventually(t, "a write has failed", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := s.store.JetStream().Publish(ctx, wire.ReportSubject, []byte("no report"))
+		return err != nil
 	})
+	post("while it runs")
+	must(t, os.RemoveAll(obstacle))
+	must(t, os.Rename(filepath.Join(dir, "aside"), obstacle))
+	awaitRecords(2)
+	record := s.list(store.Open)[0]
+	must(t, s.store.Decide(t.Context(), record.Code(), verdict.DecidedHuman, "mod"))
+	natstest.Eventually(t, "a scorer hears of an appeal", func() bool { return appeals.Has(record.Digest) })
 }

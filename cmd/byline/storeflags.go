@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ func (f storeFlags) withNewStore(ctx context.Context, use func(*store.Store) err
 		err = s.CreateMissing(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("NATS with JetStream cannot be used: %w", err)
+		return fmt.Errorf("NATS with JetStream cannot be used: %w", cmp.Or(conn.LastError(), err))
 	}
 	return errors.Join(use(s), conn.Flush())
 }

@@ -79,7 +79,7 @@ func (s *server) list(v *visit) error {
 type postPage struct {
 	Card card
 	// Others are edits of the post, and repeats of its text. More counts those that are not listed.
-	Others []store.Summary
+	Others []store.Listed
 	More   int
 }
 
@@ -88,7 +88,7 @@ func (s *server) post(v *visit) error {
 	if err != nil {
 		return err
 	}
-	others := slices.DeleteFunc(related.Versions, func(other store.Summary) bool { return other.Code == record.Code() })
+	others := slices.DeleteFunc(related.Versions, func(other store.Listed) bool { return other.Code == record.Code() })
 	shown := min(len(others), maxVersions)
 	return v.render(http.StatusOK, "post", postPage{v.card(record, false), others[:shown], len(others) - shown})
 }

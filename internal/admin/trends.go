@@ -75,7 +75,7 @@ func timeCharts(periods []store.Period, times []string) []chart {
 		}},
 		{Title: "Unscored", Note: "Public posts that missed their verdict get one later.", Labels: times, Percent: true, Series: []series{
 			share(count("Missed", "machine", func(p store.Period) int { return p.Missed }), total),
-			share(count("Too short or not readable", "unscored", func(p store.Period) int { return p.Skipped }), total),
+			share(count("Too short, or other cause", "unscored", func(p store.Period) int { return p.Skipped }), total),
 		}},
 		{Title: "Overturned", Note: "Of the flags decided as human or machine, those called human.", Labels: times, Percent: true, Series: []series{
 			share(count("Overturned", "plain", func(p store.Period) int { return p.Overturned }),

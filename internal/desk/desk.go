@@ -22,7 +22,6 @@ import (
 const (
 	checkInterval = time.Second
 	sweepInterval = time.Minute
-	setUpTimeout  = 10 * time.Second
 	// lateWorkers is few, so that a backlog leaves the scorers room for people who are waiting.
 	lateWorkers = 2
 )
@@ -53,9 +52,9 @@ type Desk struct {
 	reconnects uint64
 }
 
-// Start returns once the desk is at work, or at once if JetStream is down: then the work begins
-// when it is back.
-func Start(config Config) (d *Desk, err error) {
+// Start returns once the desk is at work, has found JetStream down, or patience ends. In the last
+// two cases the work begins when JetStream answers.
+func Start(patience context.Context, config Config) (d *Desk, err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	d = &Desk{Config: config, stop: stop}
 	d.counts, err = d.Client.Conn().QueueSubscribe(wire.CountsSubject, "byline-desks", func(msg *nats.Msg) { d.count(ctx, msg) })
@@ -66,8 +65,16 @@ func Start(config Config) (d *Desk, err error) {
 		stop()
 		return nil, err
 	}
-	d.setUp(ctx)
-	d.done.Go(func() { d.maintain(ctx) })
+	tried := make(chan struct{})
+	d.done.Go(func() {
+		d.setUp(ctx)
+		close(tried)
+		d.maintain(ctx)
+	})
+	select {
+	case <-tried:
+	case <-patience.Done():
+	}
 	return d, nil
 }
 
@@ -99,13 +106,11 @@ func (d *Desk) maintain(ctx context.Context) {
 }
 
 func (d *Desk) setUp(ctx context.Context) {
-	attempt, cancel := context.WithTimeout(ctx, setUpTimeout)
-	defer cancel()
 	d.reconnects = d.Client.Conn().Stats().Reconnects
-	err := d.Store.Configure(attempt, d.Settings)
+	err := d.Store.Configure(ctx, d.Settings)
 	if err == nil {
 		var secret string
-		if secret, err = d.Store.FirstToken(attempt); secret != "" {
+		if secret, err = d.Store.FirstToken(ctx); secret != "" {
 			d.FirstToken(secret)
 		}
 	}
@@ -152,8 +157,6 @@ func (d *Desk) work(ctx context.Context) error {
 }
 
 func (d *Desk) count(ctx context.Context, msg *nats.Msg) {
-	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
-	defer cancel()
 	var counts wire.Counts
 	err := json.Unmarshal(msg.Data, &counts)
 	if err == nil {

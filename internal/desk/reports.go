@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -56,18 +57,24 @@ func (d *Desk) handler(step func(context.Context, *job) error) func(context.Cont
 		}
 		err = step(ctx, j)
 		// An erasure that took the report while it was being worked on could not see what came of it.
-		if erased, checkErr := d.erased(ctx, j); erased {
-			return errors.Join(d.Store.Forget(j.Digest), d.Store.Shred(ctx, j.written...))
-		} else if err == nil {
-			err = checkErr
+		gone := d.checkSource(ctx, j)
+		if errors.Is(gone, errErased) {
+			return errors.Join(gone, d.Store.Forget(j.Digest), d.Store.Shred(ctx, j.written...))
 		}
-		return err
+		return cmp.Or(err, gone)
 	}
 }
 
-func (d *Desk) erased(ctx context.Context, j *job) (bool, error) {
+// errErased is a failure like any other, because a server that cannot read a message also says
+// that it is gone. If it really is, there is nothing left to try again.
+var errErased = errors.New("the report is gone from its queue")
+
+func (d *Desk) checkSource(ctx context.Context, j *job) error {
 	held, err := d.Store.Holds(ctx, j.source)
-	return err == nil && !held, err
+	if err == nil && !held {
+		return errErased
+	}
+	return err
 }
 
 // sort sends a new report on its way.
@@ -93,7 +100,7 @@ func (d *Desk) rescore(ctx context.Context, j *job) error {
 	if v.Reason.Transient() {
 		return fmt.Errorf("no late verdict yet: %s", v.Reason)
 	}
-	if erased, err := d.erased(ctx, j); erased || err != nil {
+	if err := d.checkSource(ctx, j); err != nil {
 		return err
 	}
 	first := j.Verdict

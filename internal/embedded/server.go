@@ -26,7 +26,10 @@ const StoreDir = server.JetStreamStoreDir
 // ErrInUse means that another process has the data folder.
 var ErrInUse = errors.New("in use by another Byline process")
 
-const repairInterval = 10 * time.Second
+const (
+	repairInterval = 5 * time.Second
+	probeBytes     = 1 << 20
+)
 
 // Config says where the server keeps its files and where it listens.
 type Config struct {
@@ -44,6 +47,7 @@ type Config struct {
 type Server struct {
 	config Config
 	nats   *server.Server
+	log    *logger
 	access access
 	lock   *flock.Flock
 	stop   context.CancelFunc
@@ -103,14 +107,14 @@ func (s *Server) start() error {
 	if s.nats, err = server.NewServer(options); err != nil {
 		return fmt.Errorf("NATS server: %w", err)
 	}
-	log := &logger{Logger: s.config.Logger.With("part", "nats")}
-	s.nats.SetLogger(log, false, false)
+	s.log = &logger{Logger: s.config.Logger.With("part", "nats")}
+	s.nats.SetLogger(s.log, false, false)
 	if s.nats.Start(); s.config.NoListener {
 		return nil
 	}
 	bound, ok := s.nats.Addr().(*net.TCPAddr)
 	if !ok {
-		return fmt.Errorf("NATS server: %s; choose another address with --nats-listen", log.fatalError())
+		return fmt.Errorf("NATS server: %s; choose another address with --nats-listen", s.log.fatalError())
 	}
 	s.access.port = strconv.Itoa(bound.Port)
 	return nil
@@ -134,7 +138,7 @@ func (s *Server) claim() error {
 // repair gets JetStream going, and reports whether it is still failing. After a failed write,
 // JetStream stops itself or the stream until it is started anew.
 func (s *Server) repair(wasFailing bool) bool {
-	if !wasFailing && s.nats.JetStreamEnabled() && s.nats.Healthz(nil).Error == "" {
+	if !wasFailing && s.nats.JetStreamEnabled() && !s.log.writeFailed.Load() {
 		return false
 	}
 	err := s.restartJetStream()
@@ -150,9 +154,17 @@ func (s *Server) restartJetStream() error {
 	if err := s.claim(); err != nil {
 		return err
 	}
+	// On a disk that is still full, a restart would read every file again for nothing.
+	if s.nats.JetStreamEnabled() {
+		probe := filepath.Join(s.config.DataDir, "probe")
+		if err := errors.Join(os.WriteFile(probe, make([]byte, probeBytes), 0o600), os.Remove(probe)); err != nil {
+			return err
+		}
+	}
 	if err := s.nats.ShutdownJetStream(); err != nil {
 		return err
 	}
+	s.log.writeFailed.Store(false)
 	var err error
 	if !s.config.NoListener {
 		err = s.access.save(s.config.DataDir)

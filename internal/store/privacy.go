@@ -24,24 +24,27 @@ type Subject struct {
 	Post string `json:"post,omitempty"`
 }
 
-func (subject Subject) names(s *Summary) bool {
+// matcher returns a test for the messages that name the subject.
+func (subject Subject) matcher() func(*summary) bool {
 	if subject.Author != "" {
-		return strings.EqualFold(s.Author, subject.Author)
+		author := strings.ToLower(subject.Author)
+		return func(s *summary) bool { return s.lowerAuthor == author }
 	}
-	// A request that can be read in several ways has a record for each: CODE, CODE-2 and so on.
-	request := strings.TrimSuffix(strings.TrimRight(s.Code, "0123456789"), "-")
 	code := plainCode(subject.Post)
-	return s.link == subject.Post || s.post == subject.Post || plainCode(s.Code) == code ||
-		strings.Count(s.Code, "-") == 2 && plainCode(request) == code
+	return func(s *summary) bool {
+		// A request that can be read in several ways has a record for each: CODE, CODE-2 and so on.
+		return s.link == subject.Post || s.post == subject.Post || s.plainCode == code ||
+			strings.Count(s.Code, "-") == 2 && plainCode(s.Code[:strings.LastIndex(s.Code, "-")]) == code
+	}
 }
 
 // find returns every stored message about the subject. It reads the stores in the order in which
 // a report passes through them, so that one on its way is not missed.
-func (s *Store) find(ctx context.Context, subject Subject) ([]*Summary, error) {
+func (s *Store) find(ctx context.Context, subject Subject) ([]*summary, error) {
 	if (subject.Author == "") == (subject.Post == "") {
 		return nil, ErrNoSubject
 	}
-	var all []*Summary
+	var all []*summary
 	for _, stream := range []string{ReportStream, WaitingStream, wire.EventStream} {
 		for msg, err := range s.messages(ctx, stream) {
 			if err != nil {
@@ -62,23 +65,21 @@ func (s *Store) find(ctx context.Context, subject Subject) ([]*Summary, error) {
 
 	// A post's other versions belong to it, and so do blocked tries at the same text, for which the
 	// forum never named an author.
-	posts, texts := map[postKey]bool{}, map[string]bool{}
-	for _, m := range all {
-		if subject.names(m) && m.postKey() != (postKey{}) {
-			posts[m.postKey()] = true
-		}
+	names, posts, texts := subject.matcher(), map[groupKey]bool{}, map[string]bool{}
+	var found []*summary
+	take := func(belongs func(*summary) bool) {
+		all = slices.DeleteFunc(all, func(m *summary) bool {
+			if !belongs(m) {
+				return false
+			}
+			found, posts[m.postKey()], texts[m.digest] = append(found, m), m.postKey() != groupKey{}, true
+			return true
+		})
 	}
-	own := func(m *Summary) bool {
-		return subject.names(m) || posts[m.postKey()] && (subject.Post != "" || m.Author == "")
-	}
-	for _, m := range all {
-		if own(m) {
-			texts[m.digest] = true
-		}
-	}
-	return slices.DeleteFunc(all, func(m *Summary) bool {
-		return !own(m) && (!m.Blocked || m.Author != "" || !texts[m.digest])
-	}), nil
+	take(names)
+	take(func(m *summary) bool { return (subject.Post != "" || m.Author == "") && posts[m.postKey()] })
+	take(func(m *summary) bool { return m.Blocked && m.Author == "" && texts[m.digest] })
+	return found, nil
 }
 
 // Holdings is all that is stored about a subject.
@@ -143,7 +144,7 @@ func (s *Store) Erase(ctx context.Context, subject Subject) (int, error) {
 	// The desk may have passed a report on between its being found and erased: look again.
 	for {
 		found, err := s.find(ctx, subject)
-		found = slices.DeleteFunc(found, func(m *Summary) bool { return erased[m.ref] })
+		found = slices.DeleteFunc(found, func(m *summary) bool { return erased[m.ref] })
 		if err != nil || len(found) == 0 {
 			return len(erased), err
 		}
@@ -157,7 +158,7 @@ func (s *Store) Erase(ctx context.Context, subject Subject) (int, error) {
 }
 
 // erase takes the messages last: if it fails part way, another try finds what is left by them.
-func (s *Store) erase(ctx context.Context, found []*Summary) error {
+func (s *Store) erase(ctx context.Context, found []*summary) error {
 	entries, _, err := s.indexed(ctx)
 	if err != nil {
 		return err
@@ -174,7 +175,7 @@ func (s *Store) erase(ctx context.Context, found []*Summary) error {
 	// An appeal stays only if it was also upheld on someone else's post of the same text.
 	shared := map[string]bool{}
 	for _, e := range entries {
-		if !doomed[e.ref] && e.Decision.Label == verdict.DecidedHuman {
+		if !doomed[e.ref] && e.decision.Label == verdict.DecidedHuman {
 			shared[e.digest] = v.appeals[e.digest]
 		}
 	}
@@ -199,7 +200,6 @@ func (s *Store) Forget(digest string) error {
 
 // Shred overwrites the messages in JetStream's files. Those that are gone already are no error.
 func (s *Store) Shred(ctx context.Context, refs ...Ref) error {
-	const batchSize = 1000
 	for batch := range slices.Chunk(refs, batchSize) {
 		erased := map[string][]uint64{}
 		for _, ref := range batch {

@@ -23,7 +23,7 @@ const (
 	Decided Filter = "decided"
 )
 
-func (s *Summary) filter() Filter {
+func (s *Listed) filter() Filter {
 	switch {
 	case s.Decision.Label != verdict.Undecided:
 		return Decided
@@ -66,7 +66,7 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 	}
 	page := Page{Sizes: map[Filter]int{}}
 	author, code := strings.ToLower(q.Search), plainCode(q.Search)
-	var shown []Summary
+	var shown []Listed
 	for i := range v.records {
 		r := &v.records[i]
 		if r.Versions > 0 {
@@ -74,7 +74,7 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 		}
 		match := r.Versions > 0 && r.filter() == q.Filter
 		if q.Search != "" {
-			match = strings.Contains(strings.ToLower(r.Author), author) || len(code) >= 4 && strings.Contains(plainCode(r.Code), code)
+			match = strings.Contains(r.lowerAuthor, author) || len(code) >= 4 && strings.Contains(r.plainCode, code)
 		}
 		if !match {
 			continue
@@ -84,9 +84,9 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 		}
 		page.Total++
 	}
-	for i, summary := range shown {
+	for i, listed := range shown {
 		err := s.each(ctx, shown[i:i+1], func(r Record) error {
-			page.Rows = append(page.Rows, Row{r, summary.Versions})
+			page.Rows = append(page.Rows, Row{r, listed.Versions})
 			return nil
 		})
 		if err != nil {
@@ -102,6 +102,10 @@ func plainCode(code string) string {
 		switch {
 		case r == '-' || r == ' ':
 			return -1
+		case r == '0': // Codes have the letters O and I, and not these digits.
+			return 'O'
+		case r == '1':
+			return 'I'
 		case 'a' <= r && r <= 'z':
 			return r - 'a' + 'A'
 		}
@@ -111,13 +115,13 @@ func plainCode(code string) string {
 
 // Related is the versions of a post and the other posts with its text, itself included, newest first.
 type Related struct {
-	Versions []Summary
+	Versions []Listed
 	own      Ref
 }
 
 // accepted returns the posts that have this text on the forum, as far as the records tell.
-func (r Related) accepted(digest string) []Summary {
-	return slices.DeleteFunc(slices.Clone(r.Versions), func(s Summary) bool { return s.Blocked || s.digest != digest })
+func (r Related) accepted(digest string) []Listed {
+	return slices.DeleteFunc(slices.Clone(r.Versions), func(s Listed) bool { return s.Blocked || s.digest != digest })
 }
 
 // Get returns the record with this code, or [ErrNotFound].
@@ -126,15 +130,15 @@ func (s *Store) Get(ctx context.Context, code string) (Record, Related, error) {
 	if err != nil {
 		return Record{}, Related{}, err
 	}
-	at := slices.IndexFunc(v.records, func(r Summary) bool { return r.Code == code })
+	at := slices.IndexFunc(v.records, func(r Listed) bool { return r.Code == code })
 	if at < 0 {
 		return Record{}, Related{}, ErrNotFound
 	}
 	own := v.records[at]
-	related, post := Related{own: own.ref}, own.postKey()
-	for i := range v.records {
-		if r := &v.records[i]; r.digest == own.digest || post != (postKey{}) && r.postKey() == post {
-			related.Versions = append(related.Versions, *r)
+	related := Related{own: own.ref}
+	for _, r := range v.records {
+		if r.repeats == own.repeats || own.edits != nil && r.edits == own.edits {
+			related.Versions = append(related.Versions, r)
 		}
 	}
 	record, err := s.load(ctx, own)
@@ -148,7 +152,7 @@ func (s *Store) ExportDecisions(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var decided []Summary
+	var decided []Listed
 	for _, r := range slices.Backward(v.records) {
 		if r.Decision.Label == verdict.DecidedHuman || r.Decision.Label == verdict.DecidedMachine {
 			decided = append(decided, r)

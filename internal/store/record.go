@@ -101,20 +101,20 @@ func (s *Store) publish(ctx context.Context, subject string, value any, opts ...
 }
 
 // load reads the full record. It returns [ErrNotFound] if that has just been erased.
-func (s *Store) load(ctx context.Context, summary Summary) (Record, error) {
-	data, err := s.get(ctx, summary.ref)
+func (s *Store) load(ctx context.Context, listed Listed) (Record, error) {
+	data, err := s.get(ctx, listed.ref)
 	if err != nil {
 		return Record{}, err
 	}
 	var e entry
 	err = json.Unmarshal(data, &e)
-	return Record{Report: e.Report, Decision: summary.Decision}, err
+	return Record{Report: e.Report, Decision: *listed.Decision}, err
 }
 
-// each calls f with the full record of every summary that is still there.
-func (s *Store) each(ctx context.Context, summaries []Summary, f func(Record) error) error {
-	for _, summary := range summaries {
-		record, err := s.load(ctx, summary)
+// each calls f with each of the records that is still there, in full.
+func (s *Store) each(ctx context.Context, records []Listed, f func(Record) error) error {
+	for _, listed := range records {
+		record, err := s.load(ctx, listed)
 		if err == nil {
 			err = f(record)
 		}

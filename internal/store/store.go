@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -103,7 +104,7 @@ func (s *Store) create(ctx context.Context, settings Settings,
 		{Bucket: countBucket, TTL: (countDays + 1) * 24 * time.Hour},
 	} {
 		config.Replicas = settings.Replicas
-		if _, err := bucket(ctx, config); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
+		if err := insist(ctx, bucket, config); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
 			return fmt.Errorf("bucket %s: %w", config.Bucket, err)
 		}
 	}
@@ -121,11 +122,24 @@ func (s *Store) create(ctx context.Context, settings Settings,
 		workQueue(ReportStream, wire.ReportSubject),
 	} {
 		config.Replicas = settings.Replicas
-		if _, err := stream(ctx, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		if err := insist(ctx, stream, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			return fmt.Errorf("stream %s: %w", config.Name, err)
 		}
 	}
 	return nil
+}
+
+// insist asks again when no answer comes. A cluster answers neither of two gateways that create
+// one stream at once, and a random wait takes them out of step.
+func insist[C, R any](ctx context.Context, create func(context.Context, C) (R, error), config C) (err error) {
+	for range 4 {
+		attempt, cancel := context.WithTimeout(ctx, time.Second+rand.N(3*time.Second))
+		_, err = create(attempt, config)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
+	return err
 }
 
 // workQueue refuses new reports when it is full, so that their sender keeps them and tries again.
@@ -173,16 +187,19 @@ func (s *Store) Waiting(ctx context.Context) (uint64, error) {
 	return stream.CachedInfo().State.Msgs, nil
 }
 
-// messages yields what a stream holds now, without the consumer that a work queue would refuse.
+// messages yields what a stream holds now.
 func (s *Store) messages(ctx context.Context, name string) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	stream, err := s.stream(ctx, name)
+	if err != nil {
+		return func(yield func(*jetstream.RawStreamMsg, error) bool) { yield(nil, err) }
+	}
+	return messagesFrom(ctx, stream, 1)
+}
+
+// messagesFrom asks for one message after another, without the consumer that a work queue would refuse.
+func messagesFrom(ctx context.Context, stream jetstream.Stream, from uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
 	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
-		stream, err := s.stream(ctx, name)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		state := stream.CachedInfo().State
-		for next := max(1, state.FirstSeq); next <= state.LastSeq; {
+		for next := from; next <= stream.CachedInfo().State.LastSeq; {
 			msg, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(">"))
 			if errors.Is(err, jetstream.ErrMsgNotFound) || !yield(msg, err) || err != nil {
 				return

@@ -98,7 +98,7 @@ func TestSearch(t *testing.T) {
 	s := storetest.Open(t, natstest.Start(t))
 	keep(t, s, report("ABCDE-FGHIJ", "Ünal", "1", "one"), blocked(report("KLMNO-PQRST", "", "", "two")), report("UVWXY-Z2345", "bot", "1", "three"))
 	for search, want := range map[string]string{
-		"abcde fghij": "ABCDE-FGHIJ×0", "ünA": "ABCDE-FGHIJ×0", "KLMNOPQRST": "KLMNO-PQRST×1", "-": "", "nobody": "",
+		"abcde fghij": "ABCDE-FGHIJ×0", "ünA": "ABCDE-FGHIJ×0", "KLMN0PQRST": "KLMNO-PQRST×1", "-": "", "nobody": "",
 	} {
 		expectList(t, s, store.Query{Search: search}, want)
 	}
