@@ -49,11 +49,11 @@ func (t text) validate() error {
 // readTexts reads one object, or an array of them.
 func readTexts(body []byte) (texts []text, many bool, err error) {
 	if many = bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")); !many {
-		texts = make([]text, 1)
-		if err = json.Unmarshal(body, &texts[0]); err == nil {
-			err = texts[0].validate()
+		var t text
+		if err = json.Unmarshal(body, &t); err == nil {
+			err = t.validate()
 		}
-		return texts, false, err
+		return []text{t}, false, err
 	}
 	// One at a time, so that an array past the limit costs no more than one at it.
 	in := json.NewDecoder(bytes.NewReader(body))

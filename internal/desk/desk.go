@@ -96,7 +96,9 @@ func (d *Desk) maintain(ctx context.Context) {
 		// The first sweep also reads the records, ahead of the first moderator.
 		if !d.failing && time.Since(swept) >= sweepInterval {
 			swept = time.Now()
-			d.note(ctx, d.Store.Sweep(ctx))
+			sweep, cancel := context.WithTimeout(ctx, sweepInterval)
+			d.note(ctx, d.Store.Sweep(sweep))
+			cancel()
 		}
 		select {
 		case <-ctx.Done():

@@ -92,9 +92,9 @@ func TestErasingAPostTakesItsEditsAndNoOtherPost(t *testing.T) {
 func TestExpiredRecordsAreHiddenAndOverwritten(t *testing.T) {
 	server := natstest.Start(t)
 	s := storetest.Open(t, server)
-	aged := func(code string, days time.Duration) wire.Report {
+	aged := func(code string, days int) wire.Report {
 		r := report(code, "x", code, "the words of "+code)
-		r.Time = r.Time.Add(-days * 24 * time.Hour)
+		r.Time = r.Time.AddDate(0, 0, -days)
 		return r
 	}
 	keep(t, s, aged("OLD", 31), aged("RECENT", 29), aged("NEW", 0))
