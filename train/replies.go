@@ -34,7 +34,7 @@ func (c cachedLLM) ask(ctx context.Context, task string, inputs []string, call f
 	return replies, inParallel(ctx, len(inputs), func(i int) error {
 		defer progress.add()
 		path := filepath.Join(c.folder, verdict.Digest(task+" "+c.model+" "+inputs[i]))
-		kept, err := os.ReadFile(path) //nolint:gosec // The operator names the folder.
+		kept, err := os.ReadFile(path)
 		if replies[i] = string(kept); err == nil {
 			return nil
 		}

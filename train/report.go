@@ -35,7 +35,7 @@ func writeReport(path string, outcomes []outcome) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, html.Bytes(), 0o644) //nolint:gosec // It holds only figures.
+	return os.WriteFile(path, html.Bytes(), 0o644)
 }
 
 func newReportSet(name string, outcomes []outcome) reportSet {

@@ -59,7 +59,7 @@ func pick[T any](rng *rand.Rand, all []T) T { return all[rng.IntN(len(all))] }
 
 // seeded returns the stream of random numbers for one use of a seed.
 func seeded(seed uint64, stream int) *rand.Rand {
-	return rand.New(rand.NewPCG(seed, uint64(stream)*0x9e3779b97f4a7c15)) //nolint:gosec // Runs must repeat.
+	return rand.New(rand.NewPCG(seed, uint64(stream)*0x9e3779b97f4a7c15))
 }
 
 // addScaled adds values, times scale, to sum.

@@ -47,7 +47,7 @@ func readCheckpoint(ctx context.Context, nameOrFolder string, names ...string) (
 	files := make([][]byte, len(paths))
 	for i, path := range paths {
 		var err error
-		if files[i], err = os.ReadFile(path); err != nil { //nolint:gosec // The operator names the folder.
+		if files[i], err = os.ReadFile(path); err != nil {
 			return nil, err
 		}
 	}

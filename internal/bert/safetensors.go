@@ -54,7 +54,7 @@ func UnmarshalTensors(file []byte) (map[string]*Tensor, error) {
 				return nil, fmt.Errorf("tensor %s: %w", named.Name, err)
 			}
 		case safetensors.I8:
-			t.Int8 = unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(data))), len(data)) //nolint:gosec // Same size and alignment.
+			t.Int8 = unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(data))), len(data)) // Same size and alignment.
 		default:
 			continue
 		}

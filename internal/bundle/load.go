@@ -16,7 +16,7 @@ import (
 // Load reads the bundle in a folder, or the one in the binary if folder is empty. A damaged
 // bundle, or one of a newer format, is refused.
 func Load(folder string) (*Bundle, error) {
-	name, read := folder, func(file string) ([]byte, error) { return os.ReadFile(filepath.Join(folder, file)) } //nolint:gosec // The operator names the folder.
+	name, read := folder, func(file string) ([]byte, error) { return os.ReadFile(filepath.Join(folder, file)) }
 	if folder == "" {
 		name, read = "(built in)", readDefault
 	}

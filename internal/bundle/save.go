@@ -20,7 +20,7 @@ func CheckFree(folder string) error {
 		return fmt.Errorf("%s is not empty, and a model is never overwritten; name a new folder", folder)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return os.MkdirAll(filepath.Dir(filepath.Clean(folder)), 0o755) //nolint:gosec // Scorers run as another user.
+		return os.MkdirAll(filepath.Dir(filepath.Clean(folder)), 0o755)
 	}
 	return err
 }
@@ -41,11 +41,11 @@ func (b *Bundle) Save(folder string) error {
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
 	for name, file := range files {
-		if err := os.WriteFile(filepath.Join(draft, name), file, 0o644); err != nil { //nolint:gosec // Scorers run as another user.
+		if err := os.WriteFile(filepath.Join(draft, name), file, 0o644); err != nil {
 			return err
 		}
 	}
-	if err := os.Chmod(draft, 0o755); err != nil { //nolint:gosec // Scorers run as another user.
+	if err := os.Chmod(draft, 0o755); err != nil {
 		return err
 	}
 	_ = os.Remove(folder) // An empty folder makes way. Any other makes the rename fail.
