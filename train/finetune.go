@@ -34,7 +34,7 @@ type Settings struct {
 
 // DefaultSettings made the shipped model.
 var DefaultSettings = Settings{
-	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 12000, BatchTokens: 1536,
+	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 7500, BatchTokens: 1536,
 	Rate: 2.5e-4, WordRate: 6e-4, Mining: 0.7, FamilyWeight: 0.15,
 }
 

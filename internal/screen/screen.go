@@ -30,10 +30,12 @@ func (m Model) Score(window string) float64 {
 func Norm(features []uint32) float64 { return 1 / math.Sqrt(float64(max(1, len(features)))) }
 
 // Features appends the buckets of each run of one, two and three pieces of prose. A piece is a run
-// of letters and digits, or one punctuation mark, so spacing counts for nothing.
+// of letters and digits, or one punctuation mark, so spacing counts for nothing. Repeats are left
+// out, or a chant or a chorus would score as far beyond any machine's text.
 func Features(buckets []uint32, prose string) []uint32 {
 	const fnvOffset, fnvPrime, golden = 14695981039346656037, 1099511628211, 0x9e3779b97f4a7c15
 	var last, lastPair uint64
+	var seen [1024]uint32 // Each holds its latest bucket, plus one.
 	for i := 0; i < len(prose); {
 		if prose[i] == ' ' {
 			i++
@@ -46,7 +48,10 @@ func Features(buckets []uint32, prose string) []uint32 {
 		}
 		pair, triple := (last^last>>29)*golden+piece, (lastPair^lastPair>>29)*golden+piece+1
 		for _, hash := range [...]uint64{piece, pair + 2, triple} {
-			buckets = append(buckets, uint32((hash^hash>>32)*golden>>(64-bucketBits)))
+			bucket := uint32((hash ^ hash>>32) * golden >> (64 - bucketBits))
+			if slot := &seen[int(bucket)%len(seen)]; *slot != bucket+1 {
+				*slot, buckets = bucket+1, append(buckets, bucket)
+			}
 		}
 		last, lastPair = piece, pair
 	}

@@ -2,6 +2,7 @@ package screen
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -22,5 +23,12 @@ func TestScoreSumsTheWeightsOfWordsInOrder(t *testing.T) {
 	}
 	if all, words := m.Score("rich tapestry here"), m.Score("here tapestry rich"); all != 3 || words != 1 {
 		t.Errorf("got %v and %v, want 3 and 1", all, words)
+	}
+}
+
+func TestRepeatsAddNothing(t *testing.T) {
+	const line = "round and round the garden, "
+	if twice, often := Features(nil, strings.Repeat(line, 2)), Features(nil, strings.Repeat(line, 20)); !slices.Equal(twice, often) {
+		t.Errorf("%d features became %d", len(twice), len(often))
 	}
 }
