@@ -21,7 +21,7 @@ import (
 // The defaults of [Config].
 const (
 	DefaultTTL      = time.Hour
-	DefaultMaxBytes = 16 << 20
+	DefaultMaxBytes = 4 << 20
 	DefaultLease    = 5 * time.Second
 )
 
@@ -32,7 +32,7 @@ const entryOverhead = 128
 type Config struct {
 	// TTL is how long an entry lives. Default: [DefaultTTL].
 	TTL time.Duration
-	// MaxBytes bounds the entries in memory, and those in the bucket. Default: [DefaultMaxBytes].
+	// MaxBytes bounds the entries in memory. The bucket may hold four times as much. Default: [DefaultMaxBytes].
 	MaxBytes int64
 	// JetStream shares the cache. Default: nil, which keeps it in this process.
 	JetStream jetstream.JetStream

@@ -12,6 +12,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// bucketRoom is how much larger than memory the bucket may be. Memory evicts, but a full bucket
+// refuses new entries and leases.
+const bucketRoom = 4
+
 // A stored entry starts with the format's version and its kind. Others are passed over.
 const (
 	valuePrefix = "1v"
@@ -76,7 +80,7 @@ func (s *shared) open(ctx context.Context) (jetstream.KeyValue, error) {
 		storage = jetstream.FileStorage
 	}
 	return config.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-		Bucket: config.Bucket, TTL: config.TTL, MaxBytes: config.MaxBytes, Storage: storage,
+		Bucket: config.Bucket, TTL: config.TTL, MaxBytes: bucketRoom * config.MaxBytes, Storage: storage,
 	})
 }
 

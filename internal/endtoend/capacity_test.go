@@ -75,10 +75,10 @@ func TestClusterOverload(t *testing.T) {
 	}
 }
 
-// TestClusterScaling turns the screen off. That leaves the gateway, NATS and the posters the least
-// to do, which matters on a machine where they have no core of their own.
+// TestClusterScaling sends machine posts with the screen off. That leaves the gateway, NATS and the
+// posters the least to do, which matters on a machine where they have no core of their own.
 func TestClusterScaling(t *testing.T) {
-	posts, c := readCorpus(t).forumMix(), startCluster(t)
+	posts, c := readCorpus(t).machine, startCluster(t)
 	var rates [2]float64
 	var scorers []scorerProcess
 	cpuSeconds := func() (sum float64) {
