@@ -33,7 +33,7 @@ func TestEncodersMatchHuggingFace(t *testing.T) {
 			model.Config.Pooling = pooling
 			for i, got := range must(embed(t.Context(), model, want.Rows))(t) {
 				d := judge.L2(got, vectors[i])
-				if t.Log(file, pooling, d); !(d <= 2e-4) {
+				if t.Log(file, pooling, d); !(float64(d) <= 5e-5*math.Sqrt(dot(got, got))) {
 					t.Errorf("%s, %s pooling, row %d: %g away from Hugging Face's output", file, pooling, i, d)
 				}
 			}
