@@ -17,6 +17,7 @@ import (
 var checkpoints = flag.String("checkpoints", "testdata/*/outputs.json", "outputs that testdata/reference.py wrote")
 
 func TestEncodersMatchHuggingFace(t *testing.T) {
+	const roundingPerLayer = 2.5e-5 // as a share of the output's length
 	files := must(filepath.Glob(*checkpoints))(t)
 	if len(files) == 0 {
 		t.Fatal("no checkpoints")
@@ -33,7 +34,7 @@ func TestEncodersMatchHuggingFace(t *testing.T) {
 			model.Config.Pooling = pooling
 			for i, got := range must(embed(t.Context(), model, want.Rows))(t) {
 				d := judge.L2(got, vectors[i])
-				if t.Log(file, pooling, d); !(float64(d) <= 5e-5*math.Sqrt(dot(got, got))) {
+				if t.Log(file, pooling, d); !(float64(d) <= roundingPerLayer*float64(model.Config.Layers)*math.Sqrt(dot(got, got))) {
 					t.Errorf("%s, %s pooling, row %d: %g away from Hugging Face's output", file, pooling, i, d)
 				}
 			}
