@@ -15,7 +15,7 @@ import (
 // checkpointInterval is the most work that a kill can lose.
 const checkpointInterval = 2 * time.Minute
 
-// checkpoint is a file from which a loop resumes exactly where it stopped. A nil one does nothing.
+// checkpoint is a file from which a loop resumes where it stopped. A nil one does nothing.
 type checkpoint struct {
 	path string
 	// run describes the data and settings, so that another run's file is not resumed.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/byline-gateway/byline/internal/bert"
 	"github.com/byline-gateway/byline/internal/bundle"
+	"github.com/byline-gateway/byline/internal/judge"
 	"github.com/byline-gateway/byline/internal/prose"
 	"github.com/byline-gateway/byline/internal/tokenize"
 )
@@ -154,7 +155,8 @@ func TestAStoppedRunResumesToTheSameWeights(t *testing.T) {
 	}
 	whole, _, err := train("whole", "a run", 0)
 	check(t, err)
-	if _, _, err := train("stopped", "a run", 2); !errors.Is(err, context.Canceled) {
+	stopped, _, err := train("stopped", "a run", 2)
+	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	_, _, err = train("stopped", "another run", 0)
@@ -163,10 +165,14 @@ func TestAStoppedRunResumesToTheSameWeights(t *testing.T) {
 	if check(t, err); ran != 4 {
 		t.Errorf("ran %d steps after the stop, want 4", ran)
 	}
+	// The backend's sums need not round alike twice, so the gap is held against the way that was left.
+	var gap, wayLeft float32
 	for name, want := range whole.Tensors {
-		if !slices.Equal(resumed.Tensors[name].Float, want.Float) {
-			t.Errorf("%s differs", name)
-		}
+		gap += judge.L2(resumed.Tensors[name].Float, want.Float)
+		wayLeft += judge.L2(stopped.Tensors[name].Float, want.Float)
+	}
+	if !(gap < wayLeft/100) {
+		t.Errorf("the resumed run ends %v from the unbroken one, and began %v from it", gap, wayLeft)
 	}
 }
 
