@@ -31,7 +31,7 @@ func (e *Engine) TextB(ctx context.Context, text string) (TextB, error) {
 	}
 	r := &judge.Reading{Prose: p, Windows: judge.Cut(p)}
 	r.Windows = r.Windows[:min(len(r.Windows), textBWindows)]
-	if err := e.judge.Encode(ctx, r, r.Pending(0)); err != nil || r.Unfinished {
+	if err := e.judge.Encode(ctx, r, r.Pending(judge.EveryWindow)); err != nil || r.Unfinished {
 		return TextB{}, cmp.Or(err, ctx.Err())
 	}
 	b := TextB{Embedding: r.Embedding(), Distance: r.Distance()}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/byline-gateway/byline/internal/bert"
@@ -62,9 +61,6 @@ func readAll(ctx context.Context, p *progress, j *judge.Judge, texts []*text, th
 	})
 	return readings, cmp.Or(err, ctx.Err())
 }
-
-// everyWindow is the threshold at which the screen clears nothing.
-const everyWindow = -math.MaxFloat32
 
 // reportAgreement says how often the served int8 model and the trainer's float model give one label.
 func reportAgreement(ctx context.Context, o Options, j *judge.Judge, model *bert.Model, dev []*text) error {

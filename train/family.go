@@ -25,7 +25,7 @@ func fitFamilies(ctx context.Context, log io.Writer, seed uint64, j *judge.Judge
 	for class := range families {
 		chosen = append(chosen, sample(rng, filter(texts, func(t *text) bool { return familyOf(t) == class }), textsPerFamily)...)
 	}
-	readings, err := readAll(ctx, newProgress(log, "fitting the family classifier", 0, len(chosen)), j, chosen, everyWindow)
+	readings, err := readAll(ctx, newProgress(log, "fitting the family classifier", 0, len(chosen)), j, chosen, judge.EveryWindow)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ const (
 	screenLoss = 0.03
 	// A window's log-odds are those that the loss gave the encoder, even at the distance evenOdds, plus
 	// screenWeight times the screen's. Both were chosen on whole posts of dev: a fit to single
-	// windows trusts the screen more, and detects less.
+	// windows flags as many machine posts, but fewer machine paragraphs inside human ones.
 	evenOdds     = 0.4
 	screenWeight = 0.7
 	// nearShare is the share of machine texts that lie near enough to the bank to serve as Text B.
@@ -30,7 +30,7 @@ func calibrateOnDev(ctx context.Context, log io.Writer, j *judge.Judge, dev []*t
 	if err := needBothLabels("a sample of the texts to calibrate on", texts); err != nil {
 		return nil, err
 	}
-	readings, err := readAll(ctx, newProgress(log, "setting the screen", 0, len(texts)), j, texts, everyWindow)
+	readings, err := readAll(ctx, newProgress(log, "setting the screen", 0, len(texts)), j, texts, judge.EveryWindow)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func calibrateOnDev(ctx context.Context, log io.Writer, j *judge.Judge, dev []*t
 		}
 	}
 	c := &calibration.Calibration{
-		ScreenThreshold: everyWindow, ClearedDistance: margin, Bias: steepness * evenOdds, PerDistance: -steepness,
+		ScreenThreshold: judge.EveryWindow, ClearedDistance: margin, Bias: steepness * evenOdds, PerDistance: -steepness,
 		Near: quantile(machineDistances, nearShare), FamilyConfidence: familyConfidence(j, texts, readings),
 	}
 	if !distanceOnly {

@@ -61,7 +61,7 @@ func TestTrainEvaluateCalibrateAndRetrain(t *testing.T) {
 	t.Run("by distance alone", func(t *testing.T) {
 		out := filepath.Join(t.TempDir(), "model")
 		check(t, Calibrate(t.Context(), CalibrateOptions{Common: common, Archive: Archive{Paths: run.Dev}, Model: run.Out, Out: out, DistanceOnly: true}))
-		if c := must(bundle.Load(out))(t).Calibration; c.PerScreen != 0 || c.ScreenThreshold != everyWindow {
+		if c := must(bundle.Load(out))(t).Calibration; c.PerScreen != 0 || c.ScreenThreshold != judge.EveryWindow {
 			t.Errorf("the screen still counts: %+v", c)
 		}
 		detects(t, out)

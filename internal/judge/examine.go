@@ -3,7 +3,6 @@ package judge
 import (
 	"context"
 	"log/slog"
-	"math"
 
 	"github.com/byline-gateway/byline/internal/prose"
 	"github.com/byline-gateway/byline/internal/telemetry"
@@ -59,7 +58,7 @@ func (j *Judge) screenPost(post verdict.Post) (readings []*Reading, reason verdi
 func (j *Judge) encodePending(ctx context.Context, r *Reading) error {
 	threshold := j.Bundle.Calibration.ScreenThreshold
 	if j.NoScreen {
-		threshold = math.Inf(-1)
+		threshold = EveryWindow
 	}
 	pending := r.Pending(threshold)
 	if len(pending) == 0 {

@@ -5,6 +5,7 @@ package judge
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/byline-gateway/byline/internal/bundle"
@@ -93,6 +94,9 @@ func (j *Judge) Tokens(r *Reading, window int) []int32 {
 	w := &r.Windows[window]
 	return j.tokenizer.Encode(r.Prose.Slice(w.From, w.To), min(MaxTokens, j.Bundle.Encoder.Config.Positions))
 }
+
+// EveryWindow is the threshold at which the screen clears nothing. It is finite, so that JSON can hold it.
+const EveryWindow = -math.MaxFloat32
 
 // Pending lists the windows that the screen does not clear at this threshold, the most suspicious
 // first. Neighbours count towards suspicion, so that a deadline leaves whole passages encoded.
