@@ -33,7 +33,8 @@ type Config struct {
 	// DataDir holds the embedded server's files. It is required with an embedded server.
 	DataDir string
 	// NATSListen is where the embedded server listens. Clients need the URL in DataDir/nats-url,
-	// and beyond loopback also DataDir/nats-ca.pem. Default: a free port on loopback.
+	// which is written once the scorer is ready, and beyond loopback also DataDir/nats-ca.pem.
+	// Default: a free port on loopback.
 	NATSListen string
 	// NATSHosts are names for this machine, other than its own, by which clients reach NATSListen.
 	NATSHosts []string
@@ -113,8 +114,9 @@ func (c *Companion) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var server *embedded.Server
 	if config.NATS.URL == "" {
-		err = c.embed(ctx)
+		server, err = c.embed(ctx)
 	} else {
 		c.client, err = client.Connect(config.NATS)
 	}
@@ -141,6 +143,10 @@ func (c *Companion) start(ctx context.Context) error {
 		return err
 	}
 	c.onClose(d.Close)
+	if server != nil {
+		server.Announce()
+		config.Logger.Info("NATS is listening", "address", server.Addr(), "url_file", filepath.Join(config.DataDir, embedded.URLFile))
+	}
 	if listener != nil {
 		c.serve(listener, admin.New(admin.Config{
 			Store: records, Scorer: c.client, Rates: config.Rates, Metrics: config.Metrics, Logger: config.Logger,
@@ -150,36 +156,35 @@ func (c *Companion) start(ctx context.Context) error {
 }
 
 // embed starts a NATS server and a scorer, and makes a client of them.
-func (c *Companion) embed(ctx context.Context) error {
+func (c *Companion) embed(ctx context.Context) (*embedded.Server, error) {
 	config := c.config
 	server, err := embedded.Start(embedded.Config{
 		DataDir: config.DataDir, Listen: config.NATSListen, Hosts: config.NATSHosts, Logger: config.Logger,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c.onClose(server.Close)
-	config.Logger.Info("NATS is listening", "address", server.Addr(), "url_file", filepath.Join(config.DataDir, embedded.URLFile))
 	conn, err := server.Connect()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c.onClose(conn.Close)
 	if config.Scorer != nil {
 		service, err := scorer.Serve(conn, config.Scorer, scorer.ServiceConfig{Logger: config.Logger})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.onClose(service.Close)
 	} else {
 		node, err := scorer.StartNode(ctx, conn, config.Node)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.onClose(node.Close)
 	}
 	c.client = client.New(conn)
-	return nil
+	return server, nil
 }
 
 // listen comes first, so that a port in use is found before the first token is made.

@@ -2,6 +2,7 @@ package companion_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -73,6 +74,44 @@ func TestEmbeddedNATSAdmitsOnlyThoseWhoCanReadTheDataFolder(t *testing.T) {
 	start(t, config, middleware.Annotate)
 	natstest.Eventually(t, "the app is let in after a restart", func() bool {
 		return app.Score(t.Context(), verdict.Post{Text: machine}).Flagged()
+	})
+}
+
+func TestTheURLFileComesAfterTheScorer(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, embedded.URLFile)
+	// The first token is made when the scorer is serving and the streams exist.
+	tooEarly := errors.New("no token was made")
+	c, err := companion.Start(t.Context(), companion.Config{
+		DataDir: dir, Scorer: &middlewaretest.Scorer{}, Logger: quiet, FirstToken: func(string) { _, tooEarly = os.Stat(path) },
+	})
+	must(t, err)
+	defer c.Close()
+	if !errors.Is(tooEarly, os.ErrNotExist) {
+		t.Errorf("looking for the file before all was ready gave %v", tooEarly)
+	}
+	conn, err := embedded.Dial(dir)
+	must(t, err)
+	defer conn.Close()
+	app := client.New(conn)
+	defer app.Close()
+	if v := app.Score(t.Context(), verdict.Post{Text: machine}); !v.Flagged() {
+		t.Errorf("the first post got %+v", v)
+	}
+}
+
+func TestTheURLFileIsWrittenOnceItCanBe(t *testing.T) {
+	dir := t.TempDir()
+	obstacle := filepath.Join(dir, embedded.URLFile+".new")
+	must(t, os.Mkdir(obstacle, 0o700))
+	start(t, companion.Config{Scorer: &middlewaretest.Scorer{}, DataDir: dir}, middleware.Annotate)
+	must(t, os.Remove(obstacle))
+	natstest.Eventually(t, "another process can join", func() bool {
+		conn, err := embedded.Dial(dir)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
 	})
 }
 

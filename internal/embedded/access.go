@@ -25,8 +25,8 @@ import (
 const (
 	// URLFile holds the server's URL, with its secret.
 	URLFile = "nats-url"
-	// CAFile holds the certificate that signs the server's own, if it listens beyond loopback.
-	CAFile = "nats-ca.pem"
+	// caFile holds the certificate that signs the server's own, if it listens beyond loopback.
+	caFile = "nats-ca.pem"
 )
 
 // access is what a client needs to connect.
@@ -58,7 +58,7 @@ func Dial(dir string) (*nats.Conn, error) {
 		return nil, fmt.Errorf("address of the running server: %w", err)
 	}
 	if address.Scheme == "tls" {
-		return nats.Connect(address.String(), nats.RootCAs(filepath.Join(dir, CAFile)))
+		return nats.Connect(address.String(), nats.RootCAs(filepath.Join(dir, caFile)))
 	}
 	return nats.Connect(address.String())
 }
@@ -67,7 +67,7 @@ func (a *access) save(dir string) error {
 	address := url.URL{Scheme: "nats", User: url.User(a.secret), Host: net.JoinHostPort(a.host, a.port)}
 	if a.ca != nil {
 		address.Scheme = "tls"
-		if err := replaceFile(filepath.Join(dir, CAFile), a.ca); err != nil {
+		if err := replaceFile(filepath.Join(dir, caFile), a.ca); err != nil {
 			return err
 		}
 	}

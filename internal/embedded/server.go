@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,6 +30,9 @@ var ErrInUse = errors.New("in use by another Byline process")
 const (
 	repairInterval = 5 * time.Second
 	probeBytes     = 1 << 20
+	// syncInterval bounds what a power cut can take. JetStream acknowledges a message before it is on
+	// the disk, and would else wait two minutes.
+	syncInterval = 5 * time.Second
 )
 
 // Config says where the server keeps its files and where it listens.
@@ -52,6 +56,8 @@ type Server struct {
 	lock   *flock.Flock
 	stop   context.CancelFunc
 	done   sync.WaitGroup
+
+	announced atomic.Bool
 }
 
 // Start starts the server. Trouble with the disk is no error: messages still flow, and JetStream
@@ -93,6 +99,7 @@ func (s *Server) start() error {
 		Authorization: s.access.secret,
 		DontListen:    s.config.NoListener,
 		NoSigs:        true,
+		SyncInterval:  syncInterval,
 	}
 	s.access.host = "localhost"
 	if address.IP != nil && !address.IP.IsUnspecified() {
@@ -166,7 +173,7 @@ func (s *Server) restartJetStream() error {
 	}
 	s.log.writeFailed.Store(false)
 	var err error
-	if !s.config.NoListener {
+	if s.announced.Load() {
 		err = s.access.save(s.config.DataDir)
 	}
 	// The streams have their own caps. Limits taken from the free space would keep them from
@@ -174,6 +181,15 @@ func (s *Server) restartJetStream() error {
 	return errors.Join(err, s.nats.EnableJetStream(&server.JetStreamConfig{
 		StoreDir: s.config.DataDir, MaxStore: 1 << 40, MaxMemory: 1 << 30, Strict: true,
 	}))
+}
+
+// Announce writes the files with which other processes join. They take that to mean that all is
+// ready, so it comes last. If the files cannot be written, they are tried again with JetStream.
+func (s *Server) Announce() {
+	err := s.access.save(s.config.DataDir)
+	if s.announced.Store(true); err != nil {
+		s.log.writeFailed.Store(true)
+	}
 }
 
 // Connect returns an in-process connection.
