@@ -53,7 +53,7 @@ func (s *Store) Count(ctx context.Context, at time.Time, counts wire.Counts) err
 			return err
 		}
 		// The update fails in this way when another process got there first.
-		if _, err = bucket.Update(ctx, at.Format(time.DateOnly), data, revision); !errors.Is(err, jetstream.ErrKeyExists) {
+		if _, err = bucket.Update(ctx, at.Format(time.DateOnly), data, revision); !errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
 			return err
 		}
 	}

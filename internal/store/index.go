@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,9 +9,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 )
-
-// batchSize is how many messages are asked for at once.
-const batchSize = 128
 
 // index is what this process has read of the logs. Each query first reads what is new in them,
 // so it sees every earlier write of every process.
@@ -30,7 +26,7 @@ type cursor struct {
 	first, last uint64
 }
 
-func newIndex() index { return index{groups: map[groupKey]*group{}, retention: DefaultRetention} }
+func newIndex() index { return index{groups: map[groupKey]*group{}, retention: defaultRetention} }
 
 // current returns the records as of now.
 func (s *Store) current(ctx context.Context) (*view, error) {
@@ -88,18 +84,21 @@ func (x *index) catchUp(ctx context.Context, stream jetstream.Stream, at *cursor
 	}()
 	apply := func(sequence uint64, data []byte) {
 		at.last = sequence
-		var e entry
-		if json.Unmarshal(data, &e) != nil || e.Format > Format {
+		var h heading
+		if !skim(data, &h) || h.Format > Format {
 			return // Left for the release that wrote it.
 		}
-		for _, sequence := range e.Erased {
+		for _, sequence := range h.Erased {
 			erased[sequence] = true
 		}
-		if e.Erased == nil {
-			x.add(summarise(e, Ref{name, sequence}))
+		if h.Erased == nil {
+			x.add(h.summary(Ref{name, sequence}))
 		}
 	}
 	if state.LastSeq-at.last > batchSize {
+		if len(x.groups) == 0 {
+			x.groups = make(map[groupKey]*group, 2*state.Msgs) // for each entry, a text and a post
+		}
 		if err := readBulk(ctx, stream, at.last+1, apply); err != nil {
 			return err
 		}
@@ -111,34 +110,5 @@ func (x *index) catchUp(ctx context.Context, stream jetstream.Stream, at *cursor
 		apply(msg.Sequence, msg.Data)
 	}
 	at.last = max(at.last, state.LastSeq)
-	return nil
-}
-
-// readBulk calls f for messages in order, many times faster than [messagesFrom]. It may stop
-// before the last one: in a cluster it can be reading from a replica that lags.
-func readBulk(ctx context.Context, stream jetstream.Stream, from uint64, f func(uint64, []byte)) error {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from, AckPolicy: jetstream.AckNonePolicy,
-		MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
-	})
-	if err != nil {
-		return err
-	}
-	info := consumer.CachedInfo()
-	defer stream.DeleteConsumer(context.WithoutCancel(ctx), info.Name) //nolint:errcheck // It also expires.
-	for read, asked := uint64(0), uint64(0); read == asked && read < info.NumPending && ctx.Err() == nil; {
-		asked = min(read+batchSize, info.NumPending)
-		batch, err := consumer.Fetch(int(asked-read), jetstream.FetchMaxWait(2*time.Second))
-		if err != nil {
-			return err
-		}
-		for msg := range batch.Messages() {
-			meta, err := msg.Metadata()
-			if read++; err != nil || meta.Sequence.Consumer != read {
-				return err // With no error, one was lost on the way.
-			}
-			f(meta.Sequence.Stream, msg.Data())
-		}
-	}
 	return nil
 }

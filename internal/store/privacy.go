@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/byline-gateway/byline/internal/wire"
 	"github.com/byline-gateway/byline/verdict"
@@ -51,9 +50,9 @@ func (s *Store) find(ctx context.Context, subject Subject) ([]*summary, error) {
 				return nil, fmt.Errorf("read %s: %w", stream, err)
 			}
 			// An event names its post and author with the same keys as a report.
-			var e entry
-			if json.Unmarshal(msg.Data, &e.Report) == nil {
-				all = append(all, summarise(e, Ref{stream, msg.Sequence}))
+			var h heading
+			if skim(msg.Data, &h.Report) {
+				all = append(all, h.summary(Ref{stream, msg.Sequence}))
 			}
 		}
 	}
@@ -196,63 +195,4 @@ func (s *Store) erase(ctx context.Context, found []*summary) error {
 // Forget has every scorer drop what it has cached for the text with this digest.
 func (s *Store) Forget(digest string) error {
 	return s.js.Conn().Publish(wire.ForgetSubject, []byte(digest))
-}
-
-// Shred overwrites the messages in JetStream's files. Those that are gone already are no error.
-func (s *Store) Shred(ctx context.Context, refs ...Ref) error {
-	for batch := range slices.Chunk(refs, batchSize) {
-		erased := map[string][]uint64{}
-		for _, ref := range batch {
-			if err := s.shred(ctx, ref); err != nil {
-				return fmt.Errorf("erase from %s: %w", ref.Stream, err)
-			}
-			erased[ref.Stream] = append(erased[ref.Stream], ref.Sequence)
-		}
-		for _, log := range logs {
-			if sequences := erased[log.stream]; sequences != nil {
-				if _, err := s.publish(ctx, log.subject+erasedSuffix, entry{Format: Format, Erased: sequences}); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Store) shred(ctx context.Context, ref Ref) error {
-	stream, err := s.stream(ctx, ref.Stream)
-	if err != nil {
-		return err
-	}
-	if err = stream.SecureDeleteMsg(ctx, ref.Sequence); err != nil {
-		if held, checkErr := s.Holds(ctx, ref); checkErr == nil && !held {
-			return nil
-		}
-	}
-	return err
-}
-
-// Sweep overwrites expired records. On a quiet forum they would else stay on disk, dropped but
-// readable, for as long as it takes to fill a block. Overwriting is slow, so a burst of them is
-// left to JetStream, which deletes the blocks that they filled.
-func (s *Store) Sweep(ctx context.Context) error {
-	const maxSwept = 200
-	entries, retention, err := s.indexed(ctx)
-	if err != nil {
-		return err
-	}
-	var expired []Ref
-	for _, e := range entries {
-		if time.Since(e.Time) > retention && len(expired) < maxSwept {
-			expired = append(expired, e.ref)
-		}
-	}
-	if err := s.Shred(ctx, expired...); err != nil {
-		return err
-	}
-	appeals, err := s.bucket(ctx, wire.AppealsBucket)
-	if err != nil {
-		return err
-	}
-	return appeals.PurgeDeletes(ctx)
 }

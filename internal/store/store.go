@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -23,9 +22,6 @@ import (
 
 // Format is the version of everything that this release stores.
 const Format = 1
-
-// DefaultRetention is how long records are kept.
-const DefaultRetention = 30 * 24 * time.Hour
 
 // The queues of reports.
 const (
@@ -40,7 +36,8 @@ const (
 	tokenBucket = "byline_tokens"
 	countBucket = "byline_counts"
 
-	queueRetention = 7 * 24 * time.Hour
+	defaultRetention = 30 * 24 * time.Hour
+	queueRetention   = 7 * 24 * time.Hour
 	// sweepGrace lets [Store.Sweep] overwrite an expired record before JetStream merely drops it.
 	sweepGrace = time.Hour
 	maxQueued  = 100_000
@@ -56,7 +53,7 @@ var ErrNotFound = errors.New("not found")
 // Settings are the operator's choices. Processes that share a store should agree on them: the
 // last one to start wins.
 type Settings struct {
-	// Retention is how long a record is kept. Default: [DefaultRetention].
+	// Retention is how long a record is kept. Default: 30 days.
 	Retention time.Duration
 	// Replicas is the number of servers of a NATS cluster that hold a copy. Default: 1.
 	Replicas int
@@ -97,7 +94,7 @@ func (s *Store) create(ctx context.Context, settings Settings,
 	if err := s.connected(); err != nil {
 		return err
 	}
-	retention := cmp.Or(settings.Retention, DefaultRetention)
+	retention := cmp.Or(settings.Retention, defaultRetention)
 	for _, config := range []jetstream.KeyValueConfig{
 		{Bucket: wire.AppealsBucket},
 		{Bucket: tokenBucket},
@@ -185,56 +182,4 @@ func (s *Store) Waiting(ctx context.Context) (uint64, error) {
 		return 0, err
 	}
 	return stream.CachedInfo().State.Msgs, nil
-}
-
-// messages yields what a stream holds now.
-func (s *Store) messages(ctx context.Context, name string) iter.Seq2[*jetstream.RawStreamMsg, error] {
-	stream, err := s.stream(ctx, name)
-	if err != nil {
-		return func(yield func(*jetstream.RawStreamMsg, error) bool) { yield(nil, err) }
-	}
-	return messagesFrom(ctx, stream, 1)
-}
-
-// messagesFrom asks for one message after another, without the consumer that a work queue would refuse.
-func messagesFrom(ctx context.Context, stream jetstream.Stream, from uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
-	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
-		for next := from; next <= stream.CachedInfo().State.LastSeq; {
-			msg, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(">"))
-			if errors.Is(err, jetstream.ErrMsgNotFound) || !yield(msg, err) || err != nil {
-				return
-			}
-			next = msg.Sequence + 1
-		}
-	}
-}
-
-// Ref names a stored message.
-type Ref struct {
-	Stream   string
-	Sequence uint64
-}
-
-// Holds reports whether the message is still there.
-func (s *Store) Holds(ctx context.Context, ref Ref) (bool, error) {
-	_, err := s.get(ctx, ref)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (s *Store) get(ctx context.Context, ref Ref) ([]byte, error) {
-	stream, err := s.stream(ctx, ref.Stream)
-	if err != nil {
-		return nil, err
-	}
-	msg, err := stream.GetMsg(ctx, ref.Sequence)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, ErrNotFound
-	}
-	if err != nil {
-		return nil, err
-	}
-	return msg.Data, nil
 }

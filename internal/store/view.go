@@ -2,43 +2,11 @@ package store
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/byline-gateway/byline/verdict"
 )
-
-// summary is an entry without its text. It is never changed once it is in the index.
-type summary struct {
-	Code, Author string
-	Time         time.Time
-	Label        verdict.Label
-	Blocked      bool
-
-	ref      Ref
-	decision Decision
-	digest   string
-	// plainCode and lowerAuthor are what a search compares.
-	plainCode, lowerAuthor string
-	link, site, post       string
-	// repeats is shared by the entries with one text, and edits by those of one post, if it has a name.
-	repeats, edits *group
-}
-
-func summarise(e entry, ref Ref) *summary {
-	r := e.Report
-	s := &summary{
-		Code: r.Verdict.ID, Author: r.Author, Time: r.Time, Label: r.Verdict.Label, Blocked: r.Blocked,
-		ref: ref, decision: e.Decision, plainCode: plainCode(r.Verdict.ID), lowerAuthor: strings.ToLower(r.Author),
-		digest: r.Digest, link: r.Link, post: r.Post,
-	}
-	if link, err := url.Parse(r.Link); err == nil {
-		s.site = link.Host
-	}
-	return s
-}
 
 // groupKey names a text or a post. The site tells apart the posts of forums that share the store.
 type groupKey struct{ digest, site, post string }
