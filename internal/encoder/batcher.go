@@ -1,6 +1,10 @@
 package encoder
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+	"sync"
+)
 
 // gpuTokenBudget is the size of a full batch, padding included.
 const gpuTokenBudget = 16384
@@ -16,7 +20,8 @@ type batcher struct {
 	// shapes are ordered by length and then by rows, so the first that fits is the smallest.
 	shapes []shape
 	// held did not fit the last batch, and starts the next.
-	held []window
+	held    []window
+	running sync.WaitGroup
 }
 
 // newBatcher makes a batcher with three shapes for each length: full, a quarter and a sixteenth.
@@ -31,6 +36,27 @@ func newBatcher(s *session, longest, budget int) *batcher {
 	b.shapes = slices.Compact(b.shapes)
 	b.ready = make(chan window, max(1, budget/b.shapes[0].tokens))
 	return b
+}
+
+// start warms up, and then runs batches until stop is called. All that stays on one thread, because
+// the runtime keeps cuDNN's plan for each shape only for the thread that built it.
+func (b *batcher) start() error {
+	warm := make(chan error)
+	b.running.Go(func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := b.warmUp()
+		if warm <- err; err == nil {
+			b.serve()
+		}
+	})
+	return <-warm
+}
+
+// stop waits for the windows that are ready. No more may follow.
+func (b *batcher) stop() {
+	close(b.ready)
+	b.running.Wait()
 }
 
 // warmUp runs every shape, so that no post waits for the GPU to pick kernels or find memory.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -61,10 +62,10 @@ type Encoder struct {
 	// its neighbours.
 	batcher *batcher
 
-	workerCount       int
-	workers, batching sync.WaitGroup
-	closing           sync.Once
-	closed            chan struct{}
+	workerCount int
+	workers     sync.WaitGroup
+	closing     sync.Once
+	closed      chan struct{}
 }
 
 // Open loads a model on a device. The encoder keeps no reference to the model's tensors.
@@ -78,12 +79,17 @@ func Open(m *bert.Model, o Options) (*Encoder, error) {
 	}
 	defer debug.FreeOSMemory() // building the graph leaves several copies of the weights behind
 	if device == CUDA {
-		return open(m, o, CUDA, half, gpuTokenBudget)
+		// Only a run shows whether the card is recent enough and has the memory.
+		e, err := open(m, o, CUDA, half, gpuTokenBudget)
+		if err == nil || o.Device == CUDA {
+			return e, err
+		}
+		slog.Warn("the model does not run on the GPU, so it runs on the CPU", "error", err)
 	}
 	return open(m, o, CPU, cpuArithmetic(), 0)
 }
 
-// ChooseDevice loads the runtime, and returns the device that [Open] uses when asked for wanted.
+// ChooseDevice loads the runtime, and returns the device that [Open] tries when asked for wanted.
 // If [Auto] falls back to the CPU, why says what CUDA lacks. Asking for [CUDA] never falls back.
 func ChooseDevice(wanted, library string) (device, why string, err error) {
 	if !slices.Contains([]string{"", Auto, CPU, CUDA}, wanted) {
@@ -120,11 +126,10 @@ func open(m *bert.Model, o Options, device string, a arithmetic, tokenBudget int
 	e := &Encoder{config: m.Config, device: device, session: s, queue: newQueue(), workerCount: o.Workers, closed: make(chan struct{})}
 	if tokenBudget > 0 {
 		e.batcher = newBatcher(s, m.Config.Positions, tokenBudget)
-		if err := e.batcher.warmUp(); err != nil {
+		if err := e.batcher.start(); err != nil {
 			s.close()
 			return nil, err
 		}
-		e.batching.Go(e.batcher.serve)
 	}
 	if e.workerCount == 0 {
 		e.workerCount = runtime.GOMAXPROCS(0)
@@ -211,8 +216,7 @@ func (e *Encoder) Close() {
 		e.queue.close()
 		e.workers.Wait()
 		if e.batcher != nil {
-			close(e.batcher.ready)
-			e.batching.Wait()
+			e.batcher.stop()
 		}
 		close(e.closed)
 		e.session.close()

@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -98,6 +99,15 @@ func TestDistancesToATightBank(t *testing.T) {
 	}
 	got := encodeAll(t, openOnCPU(t, m, Options{Bank: bank, Neighbours: 8}, signedInt8, 0), ids)[0]
 	expectClose(t, Output{Nearest: got.Nearest}, Output{Nearest: nearest(embedding, bank, 8)}, 1e-3)
+}
+
+func TestAnOverflowInFP16GivesNoDistances(t *testing.T) {
+	m := randomModel(tiny)
+	m.Bias(bert.Layer(0, bert.Down)).Float[0] = 1e6
+	e := openOnCPU(t, m, Options{Bank: randomBank(50, 32), Neighbours: 4}, half, 512)
+	if outputs, err := e.Encode(t.Context(), 1, func(int) []int32 { return someIDs }); len(outputs) > 0 || !errors.Is(err, errOverflow) {
+		t.Errorf("got %v and error %v", outputs, err)
+	}
 }
 
 func TestOpenNamesWhatIsWrong(t *testing.T) {

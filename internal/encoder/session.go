@@ -3,6 +3,7 @@ package encoder
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gomlx/compute-onnx/support/protos"
@@ -92,13 +93,21 @@ type runner struct {
 func (r *runner) runWindows(windows []window, size shape) {
 	err, width := r.run(windows, size), r.layout.width()
 	for i, w := range windows {
-		if err != nil {
+		switch row := r.result[i*width : (i+1)*width]; {
+		case err != nil:
 			w.finish(Output{}, err)
-		} else {
-			w.finish(r.layout.split(r.result[i*width:(i+1)*width]), nil)
+		case r.padded && slices.ContainsFunc(row, notFinite):
+			w.finish(Output{}, errOverflow)
+		default:
+			w.finish(r.layout.split(row), nil)
 		}
 	}
 }
+
+// errOverflow stands in for distances that mean nothing, and would still give a label.
+var errOverflow = errors.New("the model's values are too large for fp16: use --device cpu")
+
+func notFinite(x float32) bool { return math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) }
 
 func (r *runner) run(windows []window, size shape) error {
 	r.fill(windows, size)
