@@ -90,7 +90,7 @@ func healthy(ctx context.Context, address string) bool {
 
 // fetchModel downloads the LLM and quantises it to 8 bits.
 func fetchModel(ctx context.Context, model string) error {
-	paths, err := hub.New(llmName).WithAuth(os.Getenv("HF_TOKEN")).WithProgressBar(false).DownloadFilesCtx(ctx, checkpointFiles...)
+	paths, err := hub.New(llmName).WithProgressBar(false).DownloadFilesCtx(ctx, checkpointFiles...)
 	if err != nil {
 		return err
 	}

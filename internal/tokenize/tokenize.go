@@ -58,6 +58,10 @@ func newTokenizer(file []byte, open func(*spec) (library, error)) (*Tokenizer, e
 	if len(s.Model.Vocab) == 0 {
 		return nil, errors.New("has no vocabulary")
 	}
+	// The Rust library would end the process at the first word that it does not know.
+	if _, known := s.Model.Vocab[s.Model.UnkToken]; s.isWordPiece() && !known {
+		return nil, fmt.Errorf("has the unknown token %q, which is not in its vocabulary", s.Model.UnkToken)
+	}
 	lib, err := open(s)
 	if err != nil {
 		return nil, err

@@ -94,6 +94,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"":   "JSON",
 		"{}": "no vocabulary",
 		strings.Replace(wordPiece, `"post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},`, "", 1): "0 special tokens",
+		strings.Replace(wordPiece, `"[UNK]": 0,`, "", 1): "unknown token",
 	} {
 		if _, err := New([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want one that says %q", err, want)
