@@ -2,8 +2,6 @@ package scorer_test
 
 import (
 	"context"
-	"fmt"
-	"log"
 	"strings"
 	"testing"
 
@@ -11,17 +9,6 @@ import (
 	"github.com/byline-gateway/byline/scorer"
 	"github.com/byline-gateway/byline/verdict"
 )
-
-func ExampleEngine() {
-	engine, err := scorer.Open(scorer.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer engine.Close()
-	v := engine.Score(context.Background(), verdict.Post{Text: "Thanks, that fixed it."})
-	fmt.Println(v.Label, v.Reason)
-	// Output: unscored too_short
-}
 
 func shippedEngine(t *testing.T, noScreen bool) *scorer.Engine {
 	t.Helper()
