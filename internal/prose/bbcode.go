@@ -39,9 +39,14 @@ func (r *reader) bbTagAt(start, limit int) (tag bbTag, ok bool) {
 	}
 	if src[i] != ']' {
 		// Only "=value" and " name=value" are attributes: "[i think so]" is text.
-		length := r.search(src[i:], func(rest string) int { return strings.IndexAny(rest, "]\n") })
+		length := r.search(src[i:], func(string) int {
+			if end := r.tagEnds.next(r.src, i, "]\n"); end < limit {
+				return end - i
+			}
+			return -1
+		})
 		if tag.closing || length < 0 || src[i+length] != ']' || src[i] != '=' && src[i] != ' ' ||
-			!strings.Contains(src[i:i+length], "=") {
+			r.equals.next(r.src, i, "=") >= i+length {
 			r.fuel -= max(length, 0)
 			return tag, false
 		}
@@ -49,6 +54,21 @@ func (r *reader) bbTagAt(start, limit int) (tag bbTag, ok bool) {
 	}
 	tag.start, tag.end = start, i+1
 	return tag, true
+}
+
+// lookahead remembers a stretch of the post in which a search found nothing. Many tags can share
+// one end, and must not each pay for the way there.
+type lookahead struct{ from, to int }
+
+// next returns the place of the first of chars from src[i] on, or len(src).
+func (l *lookahead) next(src string, i int, chars string) int {
+	if i < l.from || i >= l.to {
+		l.from, l.to = i, len(src)
+		if n := strings.IndexAny(src[i:], chars); n >= 0 {
+			l.to = i + n
+		}
+	}
+	return l.to
 }
 
 // bbcode reads the post as BBCode. A tag that is never closed hides nothing.

@@ -70,9 +70,26 @@ func (e *elements) close(name string) {
 	}
 }
 
+// tokenizer reads one piece of HTML after another. Markdown can hold a piece in every few bytes, and a
+// new [html.Tokenizer] costs 4 KB. It has no Reset, but a copy of an unused one shares its buffer.
+type tokenizer struct {
+	source  strings.Reader
+	unused  *html.Tokenizer
+	current html.Tokenizer
+}
+
+func (t *tokenizer) over(piece string) *html.Tokenizer {
+	if t.unused == nil {
+		t.unused = html.NewTokenizer(&t.source)
+	}
+	t.source.Reset(piece)
+	t.current = *t.unused
+	return &t.current
+}
+
 // html reads src[start:end] as HTML. A tag or comment that never ends is text.
 func (r *reader) html(start, end int) {
-	tokens := html.NewTokenizer(strings.NewReader(r.src[start:end]))
+	tokens := r.tokenizer.over(r.src[start:end])
 	for at := start; at < end; {
 		kind := tokens.Next()
 		next := at + len(tokens.Raw())

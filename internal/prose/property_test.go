@@ -1,8 +1,10 @@
 package prose_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode"
@@ -151,16 +153,34 @@ func BenchmarkPost(b *testing.B) {
 	}
 }
 
-// BenchmarkHostile reads the largest text that is scored, in every markup.
+// BenchmarkHostile reads, in every markup, the largest text that is scored and a tenth of it. The
+// bytes a second should be about the same for both.
 func BenchmarkHostile(b *testing.B) {
-	for _, unit := range hostile {
-		text := strings.Repeat(unit, verdict.MaxTextBytes/len(unit))
-		b.Run(unit, func(b *testing.B) {
-			for b.Loop() {
-				for _, markup := range markups {
-					prose.Extract(text, markup).English()
-				}
+	shapes := map[string]func(size int) string{
+		"tags with one end": func(size int) string { return strings.Repeat("[b ", size/3-1) + "=](" },
+		"many attributes": func(size int) string {
+			tag := []byte("<a")
+			for i := int64(0); len(tag) < size/2-8; i++ {
+				tag = strconv.AppendInt(append(tag, ' '), i, 36)
 			}
-		})
+			return string(tag) + ">" + strings.Repeat("<b a>", size/10)
+		},
+	}
+	for _, unit := range hostile {
+		shapes[unit] = func(size int) string { return strings.Repeat(unit, size/len(unit)) }
+	}
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		for _, size := range []int{verdict.MaxTextBytes / 10, verdict.MaxTextBytes} {
+			text := shapes[name](size)
+			b.Run(name+"/"+strconv.Itoa(size), func(b *testing.B) {
+				b.ReportAllocs()
+				b.SetBytes(int64(len(text)))
+				for b.Loop() {
+					for _, markup := range markups {
+						prose.Extract(text, markup).English()
+					}
+				}
+			})
+		}
 	}
 }

@@ -62,11 +62,14 @@ func (p Prose) Slice(from, to int) string {
 type reader struct {
 	folder
 	elements
+	tokenizer tokenizer
 	// reveal makes text count although a style conceals it; concealed says that there was some.
 	reveal, concealed bool
 	// fuel is how many more bytes may be searched in vain for the end of some markup. Once it is
 	// spent, such markup is read as text, which keeps time linear and hides nothing.
 	fuel int
+	// tagEnds and equals find those marks for BBCode's tags.
+	tagEnds, equals lookahead
 }
 
 func read(text string, markup verdict.Markup, reveal bool) *reader {

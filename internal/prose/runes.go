@@ -2,6 +2,7 @@ package prose
 
 import (
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -124,8 +125,21 @@ func invisible(r rune) bool {
 // smallCapitals are A to Z. Unicode has no small capital X.
 var smallCapitals = []rune("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡxʏᴢ")
 
+// lookAlikes holds, for the characters that have been met, one more than what lookAlike returns.
+var lookAlikes [1 << 16]atomic.Int32
+
 // lookAlike returns the lower-case ASCII letter that r passes for, in either case, or else 0.
 func lookAlike(r rune) rune {
+	if int(r) >= len(lookAlikes) {
+		return findLookAlike(r)
+	}
+	if lookAlikes[r].Load() == 0 {
+		lookAlikes[r].Store(findLookAlike(r) + 1)
+	}
+	return lookAlikes[r].Load() - 1
+}
+
+func findLookAlike(r rune) rune {
 	for i, small := range smallCapitals {
 		if r == small {
 			return 'a' + rune(i)
