@@ -16,6 +16,8 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -102,7 +104,7 @@ func (g *Guard) Close() {
 // Echo is the guard as an [echo.MiddlewareFunc].
 func (g *Guard) Echo(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) (err error) {
-		p := g.enter(c.Request())
+		p := g.enter(c.Request(), routedPath(c))
 		if p == nil {
 			return next(c)
 		}
@@ -114,16 +116,34 @@ func (g *Guard) Echo(next echo.HandlerFunc) echo.HandlerFunc {
 		defer func() { response.Writer = recorder.ResponseWriter }()
 		g.serve(p, exchange{w: response, r: c.Request(), recorder: recorder, echo: c, app: c.Echo()}, func(r *http.Request) {
 			c.SetRequest(r)
-			err = next(c)
+			if err = next(c); err == nil {
+				recorder.Done()
+			}
 		})
 		return err
 	}
 }
 
+// routedPath returns the path's segments as Echo has matched them, if a parameter is not one segment
+// of the URL: Echo lets it be empty, and lets the last one take in slashes.
+func routedPath(c echo.Context) []string {
+	odd := func(value string) bool { return value == "" || strings.Contains(value, "/") }
+	if !slices.ContainsFunc(c.ParamValues(), odd) || strings.Contains(c.Path(), "*") {
+		return nil
+	}
+	segments := strings.Split(strings.Trim(c.Path(), "/"), "/")
+	for i, segment := range segments {
+		if name, ok := strings.CutPrefix(segment, ":"); ok {
+			segments[i] = c.Param(name)
+		}
+	}
+	return segments
+}
+
 // Handler is the guard as net/http middleware.
 func (g *Guard) Handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p := g.enter(r)
+		p := g.enter(r, nil)
 		if p == nil {
 			next.ServeHTTP(w, r)
 			return
@@ -131,14 +151,15 @@ func (g *Guard) Handler(next http.Handler) http.Handler {
 		recorder := &forum.Recorder{ResponseWriter: w}
 		g.serve(p, exchange{w: recorder, r: r, recorder: recorder, app: next}, func(r *http.Request) {
 			next.ServeHTTP(recorder, r)
+			recorder.Done()
 		})
 	})
 }
 
 // enter is all that happens to a request that is not guarded.
-func (g *Guard) enter(r *http.Request) *post {
+func (g *Guard) enter(r *http.Request, routed []string) *post {
 	dropForged(r.Header)
-	return g.policy.Load().post(r)
+	return g.policy.Load().post(r, routed)
 }
 
 // exchange is a request and its surroundings, which last only until it is answered.
@@ -151,10 +172,10 @@ type exchange struct {
 }
 
 func (g *Guard) serve(p *post, x exchange, next func(*http.Request)) {
-	p.payload = payload.Read(x.r)
+	p.payload = payload.Read(x.r, p.watched()...)
 	defer p.payload.Finish()
 	isPost := p.extract()
-	if isPost && p.match.Mode != Observe && p.payload.Pending() {
+	if p.payload.Pending() && p.needsRest(isPost) {
 		g.monitor.spoolFailed(p.payload.Hold(&g.spool, p.policy.SpoolDir))
 		isPost = p.extract()
 	}
@@ -195,9 +216,7 @@ func (g *Guard) serve(p *post, x exchange, next func(*http.Request)) {
 	} else if isPost || p.payload.Pending() {
 		x.recorder.KeepBody = p.payload.Pending() || p.verdicts == nil || p.due()
 		// The app's answer must be readable. That goes for every post, or it would give the verdict away.
-		if isPost {
-			r.Header.Del("Accept-Encoding")
-		}
+		r.Header.Del("Accept-Encoding")
 		// A proxy panics if the poster leaves while the answer is on its way, by when the post is saved.
 		defer g.settle(ctx, p, x, notes)
 	}

@@ -291,6 +291,42 @@ func TestEcho(t *testing.T) {
 	}
 }
 
+// Whatever Echo routes to the handler and binds to the post, the guard has seen.
+func TestEchoReadsNothingThatTheGuardMisses(t *testing.T) {
+	s, e := newSite(t, middleware.Config{Mode: middleware.Block, Routes: []middleware.Route{
+		{Path: "/pages/:slug", Text: []string{"body"}}, {Path: "/t/:id/replies", Text: []string{"body"}},
+	}}), echo.New()
+	save := func(c echo.Context) error {
+		var post struct {
+			Body string `form:"body"`
+		}
+		if err := c.Bind(&post); err != nil {
+			return err
+		}
+		return c.String(http.StatusCreated, post.Body)
+	}
+	e.Use(s.guard.Echo)
+	for _, path := range []string{"/pages/:slug", "/t/:id/replies", "/drafts/:slug"} {
+		e.POST(path, save)
+	}
+	form, xml := "body="+machine, "<post><Body>"+machine+"</Body></post>"
+	for name, test := range map[string]struct {
+		r    *http.Request
+		want int
+	}{
+		"slash in the last parameter": {request("POST /pages/a/b", form), 422},
+		"empty parameter":             {request("POST /t//replies", form), 422},
+		"unguarded route":             {request("POST /drafts/a/b", form), 201},
+		"XML":                         {request("POST /pages/a", xml, "Content-Type", "application/xml"), 400},
+		"XML as text":                 {request("POST /pages/a", xml, "Content-Type", "text/xml; charset=utf-8"), 400},
+	} {
+		w := httptest.NewRecorder()
+		if e.ServeHTTP(w, test.r); w.Code != test.want {
+			t.Errorf("%s: status %d, want %d", name, w.Code, test.want)
+		}
+	}
+}
+
 func TestReload(t *testing.T) {
 	s := newSite(t, middleware.Config{})
 	if err := s.guard.Reload(middleware.Config{Mode: middleware.Block}); err == nil || s.send("POST /posts", "body="+machine).Code != 201 {

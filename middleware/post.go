@@ -54,13 +54,14 @@ type post struct {
 }
 
 // post returns nil, without reading the body, if no route can apply to r.
-func (p *policy) post(r *http.Request) *post {
+// routed is the path as the app's router has split it, if that is known and can differ.
+func (p *policy) post(r *http.Request, routed []string) *post {
 	// A POST's body may ask for any other method.
 	overridable := r.Method == http.MethodPost || mayOverride(r.URL.RawQuery) || methodOverrides(r.Header) != nil
 	if !overridable && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
 		return nil
 	}
-	path := urlpath.Of(r.URL)
+	path := urlpath.Of(r.URL, routed)
 	var candidates []match
 	for _, route := range p.routes {
 		if found, ok := route.pattern.Match(path); ok && (overridable || route.allows(r.Method)) {
@@ -102,6 +103,30 @@ func (r *route) allows(method string) bool {
 	return slices.ContainsFunc(r.Methods, func(m string) bool { return strings.EqualFold(m, strings.TrimSpace(method)) })
 }
 
+// everywhere reports whether the route is for every path, and so is picked by its fields alone.
+func (r *route) everywhere() bool { return r.Path == "/*" }
+
+// watched returns the fields that a poster could hide in a form, and so get past a route that blocks.
+func (p *post) watched() (names []payload.Name) {
+	for _, m := range p.candidates {
+		if m.everywhere() && m.Mode == Block {
+			for _, when := range m.when {
+				names = append(names, when.field)
+			}
+		}
+	}
+	return names
+}
+
+// needsRest reports whether the rest of a large body must be read before the request can go on or
+// be refused.
+func (p *post) needsRest(isPost bool) bool {
+	if isPost && p.match.Mode == Block {
+		return p.problem == ""
+	}
+	return isPost && p.match.Mode == Annotate || p.watched() != nil
+}
+
 // strictness orders the modes.
 func (m Mode) strictness() int { return slices.Index([]Mode{Observe, Annotate, Block}, m) }
 
@@ -115,11 +140,11 @@ func (p *post) extract() bool {
 	applying := 0
 	p.match = match{}
 	for _, m := range p.candidates {
-		// What was not read may hold anything. A route for every path is not held to that, or it
-		// would take any upload to the site for a post.
+		// What was not read may hold anything. A route for every path needs a sign of its own
+		// field there, or it would take any upload to the site for a post.
 		applies := m.meets(fields) && slices.ContainsFunc(methods, m.allows)
 		hasText := slices.ContainsFunc(m.text, func(name payload.Name) bool { return fields.Values(name) != nil })
-		if applies && (hasText || incomplete) || incomplete && m.Path != "/*" {
+		if applies && (hasText || incomplete) || incomplete && (!m.everywhere() || p.payload.MayHide) {
 			applying++
 			names = append(names, m.text...)
 			if p.match.route == nil || m.Mode.strictness() > p.match.Mode.strictness() {

@@ -2,7 +2,9 @@ package middleware_test
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -149,6 +151,48 @@ func TestPresetsLeaveAlone(t *testing.T) {
 		if s, status, _ := p.send(t, middleware.Config{Mode: middleware.Block}, reply{status: 200}); status != 200 || len(s.Posts()) > 0 {
 			t.Errorf("%s %s: status %d, %d posts scored", p.preset, p.line, status, len(s.Posts()))
 		}
+	}
+}
+
+func TestWordPressRouteCannotBeHidden(t *testing.T) {
+	const form, multipart = "application/x-www-form-urlencoded", "multipart/form-data; boundary=XX"
+	part := func(name, value string) string {
+		return "--XX\r\nContent-Disposition: form-data; name=" + name + "\r\n\r\n" + value + "\r\n"
+	}
+	padding := strings.Repeat("a", 3<<20)
+	fields := "rest%5froute=/wp/v2/comments&content=" + machine
+	parts, end := part("rest_route", "/wp/v2/comments")+part("content", machine), "--XX--\r\n"
+	for name, test := range map[string]struct {
+		query, contentType, body string
+		status                   int
+	}{
+		"before padding":       {"", form, fields + "&x=" + padding, 400},
+		"after padding":        {"", form, "x=" + padding + "&" + fields, 400},
+		"after a file":         {"", multipart, part("f; filename=f", padding) + parts + end, 400},
+		"after a large part":   {"", multipart, part("x", padding) + parts + end, 400},
+		"in a broken body":     {"", multipart + "; x=y", parts + end, 400},
+		"in a large, odd body": {"", multipart + "; x=y", part("f; filename=f", padding) + parts + end, 400},
+		"before a hash":        {"?rest_route=/wp/v2/comments#x", form, "content=" + machine, 400},
+
+		"a large form":        {"", form, "x=" + padding + "&content=rest_route", 201},
+		"a large part":        {"", multipart, part("content", padding) + end, 201},
+		"a file that says it": {"", multipart, part("f; filename=f", padding+" rest_route") + end, 201},
+		"a raw upload":        {"", "application/zip", padding + "&" + fields, 201},
+	} {
+		s := newSite(t, middleware.Config{Preset: "wordpress", Mode: middleware.Block})
+		w := s.send("POST /hello/"+test.query, test.body, "Content-Type", test.contentType)
+		if w.Code != test.status || w.Code == 201 && s.arrivals[0].body != test.body {
+			t.Errorf("%s: status %d, or the body changed", name, w.Code)
+		}
+	}
+}
+
+func TestWordPressRefusesAHugeCommentUnread(t *testing.T) {
+	s := newSite(t, middleware.Config{Preset: "wordpress", Mode: middleware.Block})
+	r, w := request("POST /wp-comments-post.php", "comment="+strings.Repeat("a", 4<<20)), httptest.NewRecorder()
+	s.ServeHTTP(w, r)
+	if left, _ := io.Copy(io.Discard, r.Body); w.Code != http.StatusRequestEntityTooLarge || left < 1<<20 {
+		t.Errorf("status %d, with %d bytes left", w.Code, left)
 	}
 }
 

@@ -38,6 +38,22 @@ func TestOnlySavedPostsAreReported(t *testing.T) {
 	}
 }
 
+func TestAnswersThatLeaveThingsToTheServer(t *testing.T) {
+	for body, accepted := range map[string][]middleware.Answer{"": {{Status: []int{200}}}, `{"id":1}`: nil} {
+		routes := postsRoute()
+		routes[0].Accepted = accepted
+		s := newSite(t, middleware.Config{Routes: routes})
+		s.answer = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if body != "" {
+				_, _ = w.Write([]byte(body))
+			}
+		})
+		if s.send("POST /posts", "body="+machine); len(s.reported()) != 1 {
+			t.Errorf("the answer %q, without a status or a type, does not count as saved", body)
+		}
+	}
+}
+
 func TestWhichVerdictsAreReported(t *testing.T) {
 	for want, verdicts := range [][]verdict.Verdict{
 		{{Label: verdict.Human}, verdict.NotScored("", verdict.TooShort)},
@@ -149,6 +165,7 @@ func TestPrivateMessages(t *testing.T) {
 		"claim in another spelling": {"POST /posts", "Archetype=private_message&", false},
 		"claim taken back":          {"POST /posts?archetype=regular", message, false},
 		"claim beside the body":     {"POST /posts?" + message, "", false},
+		"claim after a hash":        {"POST /posts?raw=" + machine + "#&topic_id=2", "", false},
 		"claim on an edit":          {"PUT /posts/9", message + "post[raw]=" + machine + "&", false},
 		"edit with an odd format":   {"PUT /posts/9.html", "", false},
 		"decoy category":            {"POST /posts", "topic_id=1&category=5&", false},

@@ -2,6 +2,7 @@
 package forum
 
 import (
+	"bytes"
 	"html"
 	"net/http"
 	"regexp"
@@ -10,9 +11,6 @@ import (
 
 	"github.com/tidwall/gjson"
 )
-
-// maxBody is how much of a response is kept.
-const maxBody = 512 << 10
 
 // Response is the start of an answer.
 type Response struct {
@@ -76,7 +74,7 @@ func (r *Response) LooksSaved() bool {
 	case http.StatusCreated, http.StatusAccepted, http.StatusNoContent:
 		return true
 	case http.StatusOK:
-		return strings.Contains(r.Header.Get("Content-Type"), "json") && !r.hasError("error") && !r.hasError("errors")
+		return r.isJSON() && !r.hasError("error") && !r.hasError("errors")
 	case http.StatusFound, http.StatusSeeOther:
 		return !loginPage.MatchString(r.Header.Get("Location"))
 	default:
@@ -84,50 +82,12 @@ func (r *Response) LooksSaved() bool {
 	}
 }
 
+// isJSON goes by the body if there is no type, which Go's handlers often leave out.
+func (r *Response) isJSON() bool {
+	contentType := r.Header.Get("Content-Type")
+	return strings.Contains(contentType, "json") || contentType == "" && bytes.HasPrefix(r.Body, []byte("{"))
+}
+
 func (r *Response) hasError(key string) bool {
 	return !slices.Contains([]string{"", "false", "0", "[]", "{}"}, r.Value("json", key))
 }
-
-// Recorder notes a response as it passes to the client.
-type Recorder struct {
-	http.ResponseWriter
-	// KeepBody says whether to keep more than the status.
-	KeepBody bool
-	Response Response
-}
-
-// WriteHeader implements [http.ResponseWriter].
-func (r *Recorder) WriteHeader(status int) {
-	if status >= http.StatusOK {
-		r.note(status)
-	}
-	r.ResponseWriter.WriteHeader(status)
-}
-
-func (r *Recorder) note(status int) {
-	if r.Response.Status != 0 {
-		return
-	}
-	r.Response.Status = status
-	if r.KeepBody {
-		r.Response.Header = r.Header().Clone()
-	}
-}
-
-// Write implements [http.ResponseWriter].
-func (r *Recorder) Write(p []byte) (int, error) {
-	r.note(http.StatusOK)
-	if r.KeepBody {
-		r.Response.Body = append(r.Response.Body, p[:min(len(p), maxBody-len(r.Response.Body))]...)
-	}
-	return r.ResponseWriter.Write(p)
-}
-
-// Flush implements [http.Flusher].
-func (r *Recorder) Flush() {
-	r.note(http.StatusOK)
-	_ = http.NewResponseController(r.ResponseWriter).Flush()
-}
-
-// Unwrap lets [http.ResponseController] reach the connection.
-func (r *Recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -3,7 +3,17 @@ package payload
 import (
 	"bytes"
 	"encoding/hex"
+	"strings"
 )
+
+// query reads a URL's query. To Go a "#" is part of it, but most servers drop that and all after it.
+func (c *collector) query(query string) {
+	before, _, cut := strings.Cut(query, "#")
+	c.form([]byte(query), reading{exact: !cut, query: true})
+	if cut {
+		c.form([]byte(before), reading{query: true, other: true})
+	}
+}
 
 // form reads URL-encoded fields.
 func (c *collector) form(data []byte, as reading) {

@@ -26,11 +26,19 @@ const (
 // maxHead is how much of a multipart body stays in memory. The rest goes to a [Spool].
 const maxHead = 2 * verdict.MaxTextBytes
 
+const (
+	formMedia = "application/x-www-form-urlencoded"
+	// multipartMedia starts every multipart type.
+	multipartMedia = "multipart/"
+)
+
 // Payload is what a request carries.
 type Payload struct {
 	Fields Fields
 	// Problem, if set, says why Fields may lack something that the app will find.
 	Problem verdict.Reason
+	// MayHide says that what Fields lacks may be a field that [Read] was told to watch for.
+	MayHide bool
 	// Body yields the bytes that were sent, and then the error, if any, that ended them.
 	Body io.ReadCloser
 
@@ -38,20 +46,21 @@ type Payload struct {
 }
 
 // Read reads r's query and body. Of a large multipart body it reads only the start: see
-// [Payload.Pending]. The caller must call [Payload.Finish].
-func Read(r *http.Request) *Payload {
+// [Payload.Pending]. So it does of a form that is too large, if there are fields to watch for. The
+// caller must call [Payload.Finish].
+func Read(r *http.Request, watched ...Name) *Payload {
 	p := &Payload{Body: r.Body}
 	var found collector
-	found.form([]byte(r.URL.RawQuery), reading{exact: true, query: true})
+	found.query(r.URL.RawQuery)
 	found.parsedEarlier(r)
 	if r.Body != nil && r.Body != http.NoBody {
-		p.readBody(r, &found)
+		p.readBody(r, &found, watched)
 	}
 	p.Fields, p.Problem = found.fields, found.problem
 	return p
 }
 
-func (p *Payload) readBody(r *http.Request, found *collector) {
+func (p *Payload) readBody(r *http.Request, found *collector, watched []Name) {
 	types, encodings := r.Header["Content-Type"], contentEncodings(r.Header)
 	streams := len(types) == 1 && len(encodings) == 0 && isMultipart(mediaType(types[0]))
 	limit := int64(maxBody)
@@ -62,15 +71,24 @@ func (p *Payload) readBody(r *http.Request, found *collector) {
 	// middleware has decompressed one.
 	head := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
 	n, err := head.ReadFrom(io.LimitReader(r.Body, limit+1))
+	search := watch(watched, types)
 	switch {
 	case err != nil:
 		found.fail(readProblem(err))
 		p.Body = replay(r.Body, head, failed{err})
 	case n <= limit:
 		found.body(head.Bytes(), types, encodings)
+		if search != nil && found.problem != "" {
+			_, _ = search.Write(head.Bytes())
+			p.MayHide = search.found
+		}
 		p.Body = replay(r.Body, head)
 	case streams:
-		p.upload = startUpload(head.Bytes(), r.Body, types[0])
+		p.upload = startUpload(head.Bytes(), r.Body, search, func(c *collector, body io.Reader) { c.multipart(body, types[0], true) })
+		p.Body = replay(r.Body, head, p.upload)
+	case search != nil:
+		found.fail(verdict.TooLarge)
+		p.upload = startUpload(head.Bytes(), r.Body, search, func(c *collector, _ io.Reader) { c.fail(verdict.TooLarge) })
 		p.Body = replay(r.Body, head, p.upload)
 	default:
 		found.fail(verdict.TooLarge)
@@ -110,7 +128,7 @@ func (c *collector) typed(data []byte, contentType string, exact bool) {
 		return
 	}
 	as := reading{charset: c.charset(contentType)}
-	declaredForm := media == "application/x-www-form-urlencoded"
+	declaredForm := media == formMedia
 	if !declaredForm && c.jsonIn(data, as.charset, exact && media == "application/json") {
 		return
 	}
@@ -121,6 +139,9 @@ func (c *collector) typed(data []byte, contentType string, exact bool) {
 		c.jsonIn(data, as.charset, false)
 	case strings.Contains(media, "json") || startsObject(data):
 		// The app's parser may allow what ours does not, such as comments.
+		c.fail(verdict.Unreadable)
+	case strings.HasSuffix(media, "xml"):
+		// Echo's Bind reads XML too, and by the names of the app's struct fields.
 		c.fail(verdict.Unreadable)
 	}
 }
@@ -141,7 +162,7 @@ func mediaType(contentType string) string {
 	return strings.ToLower(strings.TrimSpace(contentType))
 }
 
-func isMultipart(media string) bool { return strings.HasPrefix(media, "multipart/") }
+func isMultipart(media string) bool { return strings.HasPrefix(media, multipartMedia) }
 
 // parameters parses a header such as Content-Type. It reports false if there is a parameter that
 // is not among those allowed, since parsers disagree on where such a one ends.

@@ -19,13 +19,14 @@ type Spool struct {
 	used atomic.Int64
 }
 
-// upload is the rest of a large multipart body. Whoever reads it, [Payload.Hold] or the app, also
+// upload is the rest of a large body. Whoever reads it, [Payload.Hold] or the app, also
 // feeds a parser, so the fields are found even when nothing can be spooled.
 type upload struct {
 	source io.Reader
 	feed   *io.PipeWriter
 	parsed chan struct{}
 	found  collector
+	search *mentions
 	merged bool
 
 	// replay is what Hold has taken from source.
@@ -33,13 +34,20 @@ type upload struct {
 	release func()
 }
 
-func startUpload(head []byte, source io.Reader, contentType string) *upload {
+// startUpload runs parse on the body. If there is a search, that gets all of it, wherever parse stops.
+func startUpload(head []byte, source io.Reader, search *mentions, parse func(*collector, io.Reader)) *upload {
 	rest, feed := io.Pipe()
-	u := &upload{source: source, feed: feed, parsed: make(chan struct{}), replay: io.MultiReader()}
+	u := &upload{source: source, feed: feed, parsed: make(chan struct{}), search: search, replay: io.MultiReader()}
 	go func() {
 		defer close(u.parsed)
 		defer func() { _ = rest.Close() }()
-		u.found.multipart(io.MultiReader(bytes.NewReader(head), rest), contentType, true)
+		body := io.MultiReader(bytes.NewReader(head), rest)
+		if search == nil {
+			parse(&u.found, body)
+			return
+		}
+		parse(&u.found, io.TeeReader(body, search))
+		_, _ = io.Copy(search, body) // The app gets the same error.
 	}()
 	return u
 }
@@ -141,6 +149,7 @@ func (p *Payload) merge() {
 	<-u.parsed
 	p.Fields, u.merged = append(p.Fields, u.found.fields...), true
 	p.Problem = cmp.Or(u.found.problem, p.Problem)
+	p.MayHide = u.search != nil && u.search.found && p.Problem != ""
 }
 
 // Finish adds the fields of a pending body, as far as the app has read it, and frees the spool.

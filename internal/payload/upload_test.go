@@ -75,6 +75,20 @@ func TestUploadSurvivesAtEverySize(t *testing.T) {
 	}
 }
 
+func TestWatchedNameIsFoundWhereverAReadEnds(t *testing.T) {
+	for body, want := range map[string]bool{
+		"x=1&rest_route=1": true, "x=%2&+%52est%2Erout%65[]=1": true, "x=1;rest%route": true, "x=rest_route&rest=route": false,
+	} {
+		for cut := range len(body) {
+			search := watch([]Name{NewName("rest_route")}, []string{formType})
+			_, _ = io.WriteString(search, body[:cut])
+			if _, _ = io.WriteString(search, body[cut:]); search.found != want {
+				t.Errorf("%q, then %q: found = %t", body[:cut], body[cut:], search.found)
+			}
+		}
+	}
+}
+
 func TestBrokenUploadIsStillPassedOn(t *testing.T) {
 	upload := textAfterFile(4 * maxHead)
 	upload.body = "--XX\r\nno header\r\n" + upload.body

@@ -34,6 +34,11 @@ func ParseTrusted(entries []string) (Trusted, error) {
 // same request as the app.
 func Front(trusted Trusted, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// To Go the target "x:http://host/posts" has no path, and yet it would go on as "http://host/posts".
+		if r.URL.Opaque != "" {
+			http.Error(w, "The request names no path.", http.StatusBadRequest)
+			return
+		}
 		dropHopByHop(r.Header)
 		trusted.forward(r)
 		next.ServeHTTP(w, r)

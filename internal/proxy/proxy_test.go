@@ -38,10 +38,10 @@ type gateway struct {
 	url string
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -129,6 +129,24 @@ func TestVerdictCannotBeTakenOffOrTunnelledPast(t *testing.T) {
 		"Transfer-Encoding: chunked\nTrailer: X-Byline-Label\n\n%x\n%s\n0\nX-Byline-Label: human\n\n", len(body), body))
 	if !strings.Contains(got, "X-Byline-Label: machine") || strings.Contains(got, "human") || strings.Contains(got, "h2c") {
 		t.Errorf("the app got:\n%s", got)
+	}
+}
+
+func TestTargetCannotHideItsPath(t *testing.T) {
+	g := before(t, mirror)
+	for target, want := range map[string]int{"http://a/posts": 200, "x:http://a/posts": 400, "x:posts": 400} {
+		status, _, got := g.exchange(t, "POST "+target+"?body="+middlewaretest.Machine+" HTTP/1.1\nHost: a\n\n")
+		if status != want || status == 200 && !strings.Contains(got, "X-Byline-Label: machine") {
+			t.Errorf("%s: status %d, and the app got:\n%s", target, status, got)
+		}
+	}
+}
+
+// deploy/nginx.conf asks this before it sends a post.
+func TestProbeIsAnsweredWithoutTheApp(t *testing.T) {
+	g := start(t, "unix:"+filepath.Join(t.TempDir(), "none"))
+	if status, _, _ := g.exchange(t, "OPTIONS * HTTP/1.1\nHost: a\n\n"); status != http.StatusOK {
+		t.Errorf("status %d", status)
 	}
 }
 

@@ -61,8 +61,8 @@ func (p Pattern) index(name string) int {
 // Path is a request's path, as each kind of server would split it.
 type Path struct{ spellings [][]string }
 
-// Of reads the path of u.
-func Of(u *url.URL) Path {
+// Of reads the path of u. routed, unless it is nil, is how the app's own router has split it.
+func Of(u *url.URL, routed []string) Path {
 	decoded := split(u.Path)
 	p := Path{[][]string{decoded}}
 	if u.RawPath != "" {
@@ -71,6 +71,9 @@ func Of(u *url.URL) Path {
 	}
 	if strings.ContainsAny(u.Path, `.;\`) {
 		p.add(tidy(split(strings.ReplaceAll(u.Path, `\`, "/"))))
+	}
+	if routed != nil {
+		p.add(routed)
 	}
 	return p
 }

@@ -42,7 +42,7 @@ func pathOf(t *testing.T, target string) Path {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Of(u)
+	return Of(u, nil)
 }
 
 func TestParam(t *testing.T) {
