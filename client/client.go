@@ -70,15 +70,18 @@ func Connect(config Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure NATS: %w", withoutURL(err))
 	}
-	c := newClient(conn, config.Logger)
+	c := NewWithLogger(conn, config.Logger)
 	c.ownsConn = true
 	return c, nil
 }
 
 // New returns a client on a connection that stays the caller's to configure and to close.
-func New(conn *nats.Conn) *Client { return newClient(conn, slog.Default()) }
+func New(conn *nats.Conn) *Client { return NewWithLogger(conn, nil) }
 
-func newClient(conn *nats.Conn, logger *slog.Logger) *Client {
+// NewWithLogger is [New] with the logger that hears of lost reports and failing event handlers. Nil
+// means [slog.Default].
+func NewWithLogger(conn *nats.Conn, logger *slog.Logger) *Client {
+	logger = cmp.Or(logger, slog.Default())
 	c := &Client{conn: conn, logger: logger, stats: stats{conn: conn}, closed: make(chan struct{})}
 	changes := conn.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
 	c.connected.Store(conn.IsConnected())

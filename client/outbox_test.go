@@ -79,6 +79,15 @@ func TestCloseFlushesAndAnOversizedReportHoldsNoneUp(t *testing.T) {
 	}
 }
 
+func TestALostReportGoesToTheGivenLogger(t *testing.T) {
+	var log strings.Builder
+	c := NewWithLogger(natstest.Connect(t, natstest.Start(t)), slog.New(slog.NewTextHandler(&log, nil)))
+	c.Close()
+	if c.Report(wire.Report{}); !strings.Contains(log.String(), "dropping reports") {
+		t.Errorf("the log is %q", log.String())
+	}
+}
+
 func TestARepeatIsStoredOnce(t *testing.T) {
 	c := connectTo(t, natstest.Start(t))
 	stream := reportStream(t, c.Conn())

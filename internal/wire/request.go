@@ -15,8 +15,8 @@ import (
 // can be added without changing it.
 const ScoreFormat = 1
 
-// MaxTimeLeft is the longest that a node works on one request.
-const MaxTimeLeft = 10 * time.Minute
+// maxTimeLeft is the longest that a node works on one request.
+const maxTimeLeft = 10 * time.Minute
 
 const maxPromptBytes = 8 << 10
 
@@ -80,7 +80,7 @@ func ParseRequest(data []byte) (Request, error) {
 		return Request{}, err
 	}
 	return Request{
-		TimeLeft: time.Duration(max(0, min(head.TimeLeft, MaxTimeLeft.Microseconds()))) * time.Microsecond,
+		TimeLeft: time.Duration(max(0, min(head.TimeLeft, maxTimeLeft.Microseconds()))) * time.Microsecond,
 		Post: verdict.Post{
 			ID:     head.ID,
 			Text:   string(text),

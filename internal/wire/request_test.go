@@ -66,7 +66,7 @@ func TestParseRequest(t *testing.T) {
 		err  error
 	}{
 		{data: `{"format":1,"time_left_us":1500,"added_later":[1]}` + "\nHi", want: Request{verdict.Post{Text: "Hi"}, 1500 * time.Microsecond}},
-		{data: `{"format":1,"time_left_us":9223372036854775807}`, want: Request{TimeLeft: MaxTimeLeft}},
+		{data: `{"format":1,"time_left_us":9223372036854775807}`, want: Request{TimeLeft: maxTimeLeft}},
 		{data: `{"format":1,"time_left_us":-9223372036854775807}`},
 		{data: `{"format":2,"time_left_us":"soon"}`, err: ErrFormat},
 		{data: `{"format":1,"time_left_us":"soon"}`, err: errMalformed},
