@@ -27,10 +27,10 @@ const machine = middlewaretest.Machine
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func must(t *testing.T, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
