@@ -40,8 +40,9 @@ type Record struct {
 	Prompt         string
 	// Group is shared by the texts that answer one prompt, and is never empty: unless the file gives
 	// one it comes from the prompt, or else from the text.
-	Group   string
-	Attack  string
+	Group  string
+	Attack string
+	// Created is the later of two days, where the file's date could be either.
 	Created time.Time
 	// File and Line say where the record starts. Standard input is "stdin".
 	File string

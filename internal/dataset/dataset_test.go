@@ -183,7 +183,7 @@ func TestOnlyStrictReadingMindsLabelsAndDates(t *testing.T) {
 	expectStarts(t, describe(Read(path), lineAndText), []string{"2 a", "3 b", "4 c", "5 d", "6 e"})
 	expectStarts(t, describe(ReadStrict(path), lineAndText), []string{
 		`bad 2: the row has the label "spam"`, `bad 3: the row has the label "3"`,
-		`bad 4: the row has the date "01/02/2020", whose day and month`, `bad 5: the row has the date "43861"`, "6 e",
+		"4 c", `bad 5: the row has the date "43861"`, "6 e",
 	})
 }
 
@@ -193,6 +193,15 @@ func TestDates(t *testing.T) {
 		"2021-03-14T15:09:00.000Z", "2021-03-14 15:09:00 UTC", "2021-03-14 15:09:00", "2021-03-14 16:09:00+01", "2021-03-14T10:09:00-05:00",
 		"Sun, 14 Mar 2021 15:09:00 +0000", "14.03.2021 15:09", "3/14/2021 3:09 PM", "14/03/2021 15:09", "1615734540", "1615734540000",
 	} {
+		if got, err := parseDate(value); err != nil || !got.Equal(want) {
+			t.Errorf("%q: got %v and error %v", value, got, err)
+		}
+	}
+}
+
+func TestADateThatCouldBeTwoDaysIsTheLaterOne(t *testing.T) {
+	want := time.Date(2022, time.December, 3, 0, 0, 0, 0, time.UTC)
+	for _, value := range []string{"12/3/2022", "03/12/2022", "3-12-2022", "12/3/22 0:00"} {
 		if got, err := parseDate(value); err != nil || !got.Equal(want) {
 			t.Errorf("%q: got %v and error %v", value, got, err)
 		}

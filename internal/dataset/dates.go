@@ -22,6 +22,8 @@ var (
 )
 
 // parseDate reads a time in UTC, unless it has an offset. Databases' ways to say "none" give zero.
+// Where day and month could be either way round it gives the later date, so that no post passes for older
+// than it is.
 func parseDate(value string) (time.Time, error) {
 	if value == "" || value == "NULL" || value == `\N` || strings.HasPrefix(value, "0000-00-00") {
 		return time.Time{}, nil
@@ -39,9 +41,7 @@ func parseDate(value string) (time.Time, error) {
 	monthFirst, isMonthFirst := parseAny(monthFirstLayouts, value)
 	dayFirst, isDayFirst := parseAny(dayFirstLayouts, value)
 	switch {
-	case isMonthFirst && isDayFirst && !monthFirst.Equal(dayFirst):
-		return time.Time{}, fmt.Errorf("has the date %q, whose day and month could be either way round: write it as YYYY-MM-DD", value)
-	case isMonthFirst:
+	case isMonthFirst && !monthFirst.Before(dayFirst):
 		return monthFirst, nil
 	case isDayFirst:
 		return dayFirst, nil
