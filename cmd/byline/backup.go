@@ -16,7 +16,7 @@ func init() {
 }
 
 type backupCommand struct {
-	File string `arg:"" type:"path" env:"-" help:"The file to write. It holds post text, so only its owner can read it."`
+	File string `arg:"" type:"path" help:"The file to write, or - for standard output. It holds post text, so only its owner can read it."`
 	storeFlags
 }
 
@@ -29,7 +29,15 @@ Example:
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
+	// The rename would put a plain file in the place of /dev/stdout.
+	if info, err := os.Lstat(c.File); c.File != "-" && err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file: name one, or - for standard output", c.File)
+	}
 	return c.withStore(ctx, func(s *store.Store) error {
+		if c.File == "-" {
+			_, err := s.Backup(ctx, os.Stdout)
+			return err
+		}
 		// A backup that fails leaves the last one as it was.
 		partial, err := os.CreateTemp(filepath.Dir(c.File), ".byline-backup-*")
 		if err != nil {
@@ -48,7 +56,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 }
 
 type restoreCommand struct {
-	File string `arg:"" type:"existingfile" env:"-" help:"A file that byline backup wrote."`
+	File string `arg:"" type:"existingfile" help:"A file that byline backup wrote."`
 	storeFlags
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -51,12 +50,16 @@ Examples:
 	byline bench --nats nats://127.0.0.1:4222 --rate 200,400,800 --duration 30s posts.jsonl`
 }
 
-func (c *benchCommand) Run(ctx context.Context) error {
+func (c *benchCommand) Validate() error {
 	for _, rate := range c.Rate {
 		if err := c.load(rate).Validate(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (c *benchCommand) Run(ctx context.Context) error {
 	posts, err := c.readPosts()
 	if err != nil {
 		return err
@@ -117,7 +120,7 @@ func (c *benchCommand) readPosts() ([]verdict.Post, error) {
 
 // connect reaches the scorers at --nats, or else starts NATS and one scorer.
 func (c *benchCommand) connect(ctx context.Context) (_ *client.Client, stop func(), err error) {
-	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	logger := warnings()
 	if c.NATS != "" {
 		config := c.natsFlags.config()
 		config.Logger = logger

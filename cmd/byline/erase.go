@@ -26,7 +26,9 @@ type exportCommand struct {
 }
 
 func (*exportCommand) Help() string {
-	return `Example:
+	return `Give one of --author, --post and --decisions.
+
+Examples:
 
   byline export --author NAME > export.json
   byline export --decisions > decisions.jsonl`
@@ -53,11 +55,12 @@ type eraseCommand struct {
 }
 
 func (*eraseCommand) Help() string {
-	return `Overwrites records, decisions, waiting posts and undelivered events, and has the running scorers drop what they have cached. The forum's own copy, and backups, are not touched.
+	return `Give --author or --post. This overwrites records, decisions, waiting posts and undelivered events, and has the running scorers drop what they have cached. The forum's own copy, and backups, are not touched.
 
-Example:
+Examples:
 
-  byline erase --author NAME`
+  byline erase --author NAME
+  byline erase --post K7QXA-M2PDE`
 }
 
 func (c *eraseCommand) Run(ctx context.Context) error {

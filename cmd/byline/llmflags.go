@@ -8,7 +8,7 @@ import (
 
 // llmFlags name the LLM that writes Text B.
 type llmFlags struct {
-	LLMURL          string        `name:"llm-url" group:"LLM" placeholder:"URL" help:"Base URL of an OpenAI-compatible API, such as http://localhost:8080/v1. Without it no text leaves this machine."`
+	LLMURL          string        `name:"llm-url" group:"LLM" placeholder:"URL" help:"Base URL of an OpenAI-compatible API, such as http://localhost:11434/v1. Without it no text leaves this machine."`
 	LLMModel        string        `name:"llm-model" group:"LLM" placeholder:"NAME" help:"Model to ask for."`
 	LLMKey          string        `name:"llm-key" group:"LLM" placeholder:"KEY" help:"API key. Prefer the variable: other users can read a command line."`
 	LLMTimeout      time.Duration `name:"llm-timeout" group:"LLM" default:"1m" help:"Longest wait for one call."`

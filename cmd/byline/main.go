@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -19,8 +20,20 @@ import (
 const (
 	exitFailure     = 1
 	exitUsage       = 2
+	exitBadRows     = 3
 	exitInterrupted = 130
 )
+
+// settingsError is a mistake in the flags or the configuration file, which a restart does not mend.
+type settingsError struct{ error }
+
+func (settingsError) ExitCode() int { return exitUsage }
+
+const description = `Byline tells a forum or CMS whether a post was written by an AI, before the post is saved.
+
+Examples:
+  byline score post.txt
+  byline serve --upstream http://127.0.0.1:3000 --preset discourse --mode observe`
 
 // version is set by the Makefile.
 var version string
@@ -79,11 +92,12 @@ func run(ctx context.Context, args []string) int {
 func newParser() *kong.Kong {
 	options := []kong.Option{
 		kong.Name("byline"),
-		kong.Description("Byline tells a forum or CMS whether a post was written by an AI, before the post is saved."),
+		kong.Description(description),
 		kong.DefaultEnvars("BYLINE"),
 		kong.Vars{"version": "byline " + buildVersion()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 	}
+	slices.SortFunc(commands, func(a, b registration) int { return cmp.Compare(a.name, b.name) })
 	for _, c := range commands {
 		options = append(options, kong.DynamicCommand(c.name, c.summary, "", c.command))
 	}
@@ -99,6 +113,11 @@ func commandPath(err error) string {
 		return usage.Context.Selected().FullPath()
 	}
 	return "byline"
+}
+
+// warnings is the log of a command whose result is its output.
+func warnings() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 func buildVersion() string {

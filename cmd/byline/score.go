@@ -40,7 +40,7 @@ The exit code is 0 whatever the verdicts, 3 if some rows could not be read, and 
 Examples:
   byline score post.txt
   byline score --json --markup html comments.csv > verdicts.jsonl
-  byline score --explain --llm-url http://localhost:8080/v1 post.txt`
+  byline score --explain --llm-url http://localhost:11434/v1 --llm-model llama3.2 post.txt`
 }
 
 func (c *scoreCommand) rates() verdict.Rates {
@@ -109,4 +109,4 @@ func (c *scoreCommand) workers(engine *scorer.Engine) int {
 type badRowsError int
 
 func (n badRowsError) Error() string { return fmt.Sprintf("%d of the rows could not be read", int(n)) }
-func (badRowsError) ExitCode() int   { return 3 }
+func (badRowsError) ExitCode() int   { return exitBadRows }

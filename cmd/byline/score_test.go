@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,17 +11,9 @@ import (
 )
 
 func TestScoreCommand(t *testing.T) {
-	dir := t.TempDir()
-	write := func(name, content string) string {
-		path := filepath.Join(dir, name)
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
 	machine := testtext.Machine(t)[7]
-	text := write("post.txt", "<blockquote>"+machine+"</blockquote>")
-	rows := write("posts.jsonl", `{"id":1,"text":"`+machine+`"}`+"\n{broken\n"+`{"id":3,"text":"hello"}`+"\n")
+	text := writeFile(t, "post.txt", "<blockquote>"+machine+"</blockquote>")
+	rows := writeFile(t, "posts.jsonl", `{"id":1,"text":"`+machine+`"}`+"\n{broken\n"+`{"id":3,"text":"hello"}`+"\n")
 
 	for _, c := range []struct {
 		args   []string
@@ -31,25 +22,14 @@ func TestScoreCommand(t *testing.T) {
 	}{
 		{[]string{text}, 0, "too_short"},
 		{[]string{"--markup=plain", text}, 0, "flagged"},
-		{[]string{rows}, 3, "flagged unreadable too_short"},
-		{[]string{filepath.Join(dir, "missing.csv")}, exitFailure, ""},
+		{[]string{rows}, exitBadRows, "flagged unreadable too_short"},
+		{[]string{filepath.Join(t.TempDir(), "missing.csv")}, exitFailure, ""},
 		{[]string{"--llm-url=localhost", text}, exitFailure, ""},
 		{[]string{"--suspect-rate=0.5", text}, exitUsage, ""},
 	} {
-		out, err := os.Create(filepath.Join(dir, "out"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		stdout := os.Stdout
-		os.Stdout = out
-		code := run(t.Context(), append([]string{"score", "--json"}, c.args...))
-		os.Stdout = stdout
-		printed, err := os.ReadFile(out.Name())
-		if out.Close(); err != nil {
-			t.Fatal(err)
-		}
+		code, printed := runCommand(t, append([]string{"score", "--json"}, c.args...)...)
 		var got []string
-		for line := range strings.Lines(string(printed)) {
+		for line := range strings.Lines(printed) {
 			var v verdict.Verdict
 			if err := json.Unmarshal([]byte(line), &v); err != nil {
 				t.Fatal(err)

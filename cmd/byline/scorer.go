@@ -3,12 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
 
 	"github.com/byline-gateway/byline/client"
 	"github.com/byline-gateway/byline/internal/telemetry/export"
@@ -35,8 +41,11 @@ func (*scorerCommand) Help() string {
 gateways. It starts while NATS is down, and reconnects for ever. SIGTERM makes it leave the group and
 answer the posts that it has. OTEL_* variables turn on traces and metrics over OTLP.
 
-Example:
+Any node may get any post, so give them all the same --model and LLM flags, also the one in byline serve.
 
+Examples:
+
+	BYLINE_NATS=$(cat /var/lib/byline/nats-url) byline scorer --model our-model
 	byline scorer --nats tls://nats.internal:4222 --nats-creds scorer.creds --admin :9464`
 }
 
@@ -70,6 +79,12 @@ func (c *scorerCommand) Run(ctx context.Context) error {
 	}
 	defer started.Close()
 	node.Store(started)
+	go func() {
+		if models := modelsInUse(connection.Conn()); len(models) > 1 {
+			slog.Warn("the scorers have different models, so a post's verdict depends on which one gets it: "+
+				"unless you are swapping the model, give them all the same --model", "models", models)
+		}
+	}()
 
 	select {
 	case <-ctx.Done():
@@ -78,6 +93,25 @@ func (c *scorerCommand) Run(ctx context.Context) error {
 	case err := <-failed:
 		return fmt.Errorf("--admin: %w", err)
 	}
+}
+
+// modelsInUse lists the models of the scorers that answer within a second.
+func modelsInUse(conn *nats.Conn) []string {
+	replies, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return nil
+	}
+	defer replies.Unsubscribe()                                             //nolint:errcheck // It fails only on a closed connection.
+	ping, _ := micro.ControlSubject(micro.PingVerb, scorer.ServiceName, "") // Only an id without a name is an error.
+	models := map[string]bool{}
+	for err = conn.PublishRequest(ping, replies.Subject, nil); err == nil; {
+		var reply *nats.Msg
+		var node micro.Ping
+		if reply, err = replies.NextMsg(time.Second); err == nil && json.Unmarshal(reply.Data, &node) == nil {
+			models[node.Metadata["model"]] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(models))
 }
 
 // listen lets several nodes share a machine without any flag.

@@ -6,33 +6,24 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/byline-gateway/byline/client"
 	"github.com/byline-gateway/byline/internal/load"
 	"github.com/byline-gateway/byline/internal/natstest"
 	"github.com/byline-gateway/byline/internal/testtext"
+	"github.com/byline-gateway/byline/middleware/middlewaretest"
+	"github.com/byline-gateway/byline/scorer"
 )
 
 // runBench sends a few machine posts, and returns the exit code and what was printed.
 func runBench(t *testing.T, flags ...string) (code int, rows []load.Summary) {
 	t.Helper()
-	posts := filepath.Join(t.TempDir(), "post.txt")
-	if err := os.WriteFile(posts, []byte(testtext.Machine(t)[0]), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer out.Close()
-	stdout := os.Stdout
-	os.Stdout = out
-	code = run(t.Context(), append([]string{"bench", posts, "--json", "--duration=200ms", "--budget=1m"}, flags...))
-	os.Stdout = stdout
-	for decoder := json.NewDecoder(io.NewSectionReader(out, 0, 1<<20)); decoder.More(); {
+	posts := writeFile(t, "post.txt", testtext.Machine(t)[0])
+	code, printed := runCommand(t, append([]string{"bench", posts, "--json", "--duration=200ms", "--budget=1m"}, flags...)...)
+	for decoder := json.NewDecoder(strings.NewReader(printed)); decoder.More(); {
 		var row load.Summary
 		if err := decoder.Decode(&row); err != nil {
 			t.Fatal(err)
@@ -49,8 +40,8 @@ func TestBenchCommandRunsItsOwnScorer(t *testing.T) {
 	if code, rows := runBench(t, "--rate=1,30"); code != 0 || len(rows) != 2 || rows[0].Sent >= rows[1].Sent {
 		t.Errorf("exit code %d, rows %+v", code, rows)
 	}
-	for _, flag := range []string{"--rate=0", "--rate=1e9", "--model=" + t.TempDir()} {
-		if code, rows := runBench(t, flag); code != exitFailure || len(rows) > 0 {
+	for flag, want := range map[string]int{"--rate=0": exitUsage, "--rate=1e9": exitUsage, "--model=" + t.TempDir(): exitFailure} {
+		if code, rows := runBench(t, flag); code != want || len(rows) > 0 {
 			t.Errorf("%s: exit code %d, rows %+v", flag, code, rows)
 		}
 	}
@@ -102,4 +93,22 @@ func TestScorerCommand(t *testing.T) {
 		t.Errorf("bench: exit code %d, rows %+v", code, rows)
 	}
 	natstest.Eventually(t, "its answers are counted", shows("/metrics", "200", "byline_scorer_answers_total"))
+}
+
+func TestModelsInUse(t *testing.T) {
+	connection, err := client.Connect(client.Config{URL: natstest.StartWith(t, natstest.Options(t)).ClientURL()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer connection.Close()
+	for _, model := range []string{"old", "new", "old"} {
+		service, err := scorer.Serve(connection.Conn(), &middlewaretest.Scorer{}, scorer.ServiceConfig{Model: model})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer service.Close()
+	}
+	natstest.Eventually(t, "each model is named once", func() bool {
+		return slices.Equal(modelsInUse(connection.Conn()), []string{"new", "old"})
+	})
 }

@@ -41,7 +41,8 @@ type serveCommand struct {
 }
 
 func (*serveCommand) Help() string {
-	return `NATS and a scorer run in this process, unless --nats names a server. Without --upstream, this is the one
+	return `NATS and a scorer run in this process, unless --nats names a server: the model and LLM flags then belong
+to each byline scorer. Without --upstream, this is the one
 companion process that an app with the Go middleware needs.
 
 Examples:
@@ -103,12 +104,15 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 	var settings proxySettings
 	if c.Upstream != "" || c.Check {
 		if settings, err = c.proxySettings(); err != nil {
-			return err
+			return settingsError{err}
 		}
 	}
 	if c.Check {
-		fmt.Println("The settings are valid.")
+		fmt.Println("The proxy's settings are valid.")
 		return nil
+	}
+	if c.NATS.NATS != "" && (c.Engine.Model != "" || c.Engine.NoScreen || c.LLM.LLMURL != "") {
+		slog.Warn("with --nats this process scores nothing: give --model, --no-screen and --llm-url to each byline scorer")
 	}
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)

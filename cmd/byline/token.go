@@ -16,8 +16,8 @@ func init() {
 }
 
 type tokenCommand struct {
-	Action string     `arg:"" enum:"create,list,revoke" env:"-" help:"create, list or revoke."`
-	Name   string     `arg:"" optional:"" env:"-" help:"Name of the token. Decisions are recorded under it."`
+	Action string     `arg:"" enum:"create,list,revoke" help:"create, list or revoke."`
+	Name   string     `arg:"" optional:"" help:"Name of the token. Decisions are recorded under it."`
 	Role   store.Role `enum:"moderator,admin,service" default:"moderator" help:"Role of a new token: moderator, admin, or service (the API and metrics only)."`
 	storeFlags
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/byline-gateway/byline/companion"
+	"github.com/byline-gateway/byline/internal/embedded"
 	"github.com/byline-gateway/byline/internal/store"
 	"github.com/byline-gateway/byline/internal/store/storetest"
 	"github.com/byline-gateway/byline/middleware/middlewaretest"
@@ -31,7 +32,9 @@ func TestStoreCommandsWorkWhetherServeRunsOrNot(t *testing.T) {
 	check(err)
 	check(s.Decide(t.Context(), "A", verdict.DecidedMachine, "admin"))
 
-	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	link := filepath.Join(t.TempDir(), "link")
+	check(os.Symlink(backup, link))
+
 	for _, c := range []struct {
 		dir, args string
 		code      int
@@ -44,6 +47,8 @@ func TestStoreCommandsWorkWhetherServeRunsOrNot(t *testing.T) {
 		{live, "export --decisions", 0, `"text":"some words","label":"machine"`},
 		{live, "export", exitUsage, ""},
 		{live, "backup " + backup, 0, "Items written"},
+		{live, "backup -", 0, `{"end":true}`},
+		{live, "backup " + link, exitFailure, ""},
 		{live, "erase --author writer --post A", exitUsage, ""},
 		{live, "erase --author writer", 0, "Items erased: 2"},
 		{live, "export --author writer", 0, `"records": []`},
@@ -53,13 +58,31 @@ func TestStoreCommandsWorkWhetherServeRunsOrNot(t *testing.T) {
 		{restored, "export --post A", 0, `"text": "some words"`},
 		{restored, "token list", 0, "admin  admin"},
 	} {
-		os.Stdout, err = os.Create(filepath.Join(t.TempDir(), "out"))
-		check(err)
-		code := run(t.Context(), append(strings.Fields(c.args), "--data-dir", c.dir))
-		check(os.Stdout.Close())
-		printed, err := os.ReadFile(os.Stdout.Name())
-		if check(err); code != c.code || !strings.Contains(string(printed), c.expect) {
+		code, printed := runCommand(t, append(strings.Fields(c.args), "--data-dir", c.dir)...)
+		if code != c.code || !strings.Contains(printed, c.expect) {
 			t.Errorf("%s: exit %d, %s", c.args, code, printed)
 		}
+	}
+}
+
+func TestRootLeavesNoFilesInAnotherUsersFolder(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can write in another user's data folder")
+	}
+	dir := t.TempDir()
+	serving, err := companion.Start(t.Context(), companion.Config{DataDir: dir, Scorer: &middlewaretest.Scorer{}, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer serving.Close()
+	if err := os.Chown(filepath.Join(dir, embedded.StoreDir), 10001, 10001); err != nil {
+		t.Fatal(err)
+	}
+	if code, _ := runCommand(t, "token", "list", "--data-dir", dir); code != 0 {
+		t.Errorf("through the owner's server: exit code %d", code)
+	}
+	serving.Close()
+	if code, _ := runCommand(t, "token", "list", "--data-dir", dir); code != exitFailure {
+		t.Errorf("with that server stopped: exit code %d", code)
 	}
 }
