@@ -183,7 +183,7 @@ func (c *Companion) embed(ctx context.Context) (*embedded.Server, error) {
 		}
 		c.onClose(node.Close)
 	}
-	c.client = client.New(conn)
+	c.client = client.NewWithLogger(conn, config.NATS.Logger)
 	return server, nil
 }
 
