@@ -61,9 +61,9 @@ func rocChart(s scores) chart {
 	}
 }
 
-func distanceChart(encoded []outcome) chart {
+func distanceChart(encoded []*outcome) chart {
 	const bins, farthest = 30, 1.5
-	labels, byLabel := groupBy(encoded, func(o outcome) string { return o.label })
+	labels, byLabel := groupBy(encoded, func(o *outcome) string { return o.label })
 	c := chart{
 		Title: "Distances of the texts that were encoded", XLabel: "distance to the bank", YLabel: "texts, against each label's peak",
 		XTicks: evenTicks(false, "0", "0.5", "1", "1.5+"),
@@ -84,10 +84,10 @@ func distanceChart(encoded []outcome) chart {
 }
 
 // mapChart draws embeddings along their first two principal components.
-func mapChart(encoded []outcome) chart {
+func mapChart(encoded []*outcome) chart {
 	const mostPoints = 2000
 	encoded = sample(seeded(0, 0), encoded, mostPoints)
-	residuals := mapEach(encoded, func(o outcome) []float32 { return slices.Clone(o.embedding) })
+	residuals := mapEach(encoded, func(o *outcome) []float32 { return slices.Clone(o.embedding) })
 	sum := make([]float32, len(residuals[0]))
 	for _, r := range residuals {
 		addScaled(sum, r, 1)

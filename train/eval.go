@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"unique"
 
 	"github.com/byline-gateway/byline/internal/dataset"
 	"github.com/byline-gateway/byline/internal/judge"
@@ -52,7 +53,7 @@ func Evaluate(ctx context.Context, o EvalOptions) error {
 	if err := o.Rates.Validate(); err != nil {
 		return err
 	}
-	var outcomes [][]outcome
+	var outcomes [][]*outcome
 	for _, folder := range o.Models {
 		found, err := o.evaluateModel(ctx, folder)
 		if err != nil {
@@ -71,7 +72,7 @@ func Evaluate(ctx context.Context, o EvalOptions) error {
 	return writeReport(o.Report, outcomes[0])
 }
 
-func (o EvalOptions) evaluateModel(ctx context.Context, folder string) ([]outcome, error) {
+func (o EvalOptions) evaluateModel(ctx context.Context, folder string) ([]*outcome, error) {
 	j, err := o.load(folder)
 	if err != nil {
 		return nil, err
@@ -79,7 +80,7 @@ func (o EvalOptions) evaluateModel(ctx context.Context, folder string) ([]outcom
 	defer j.Close()
 	j.NoScreen = o.NoScreen
 	fmt.Fprintf(o.Output, "Model %s. Shares have 95%% intervals. A block needs the label \"machine\".\n", j.Bundle.ID)
-	var all []outcome
+	var all []*outcome
 	for _, path := range o.Sets {
 		outcomes, kept, err := o.evaluateSet(ctx, j, path)
 		if err != nil {
@@ -102,13 +103,13 @@ func (o EvalOptions) evaluateModel(ctx context.Context, folder string) ([]outcom
 }
 
 // evaluateSet streams one set. It keeps its records only for the stress test.
-func (o EvalOptions) evaluateSet(ctx context.Context, j *judge.Judge, path string) (outcomes []outcome, kept []judged, err error) {
+func (o EvalOptions) evaluateSet(ctx context.Context, j *judge.Judge, path string) (outcomes []*outcome, kept []judged, err error) {
 	const chunkSize = 512
 	var chunk []dataset.Record
 	set := filepath.Base(path)
 	progress := newProgress(o.Log, set+", texts scored", 0, 0)
 	flush := func() error {
-		results := make([]outcome, len(chunk))
+		results := make([]*outcome, len(chunk))
 		err := inParallel(ctx, len(chunk), func(i int) error {
 			defer progress.add()
 			if o.prepare(&chunk[i]) {
@@ -117,7 +118,7 @@ func (o EvalOptions) evaluateSet(ctx context.Context, j *judge.Judge, path strin
 			return nil
 		})
 		for i, result := range results {
-			if result.set == "" {
+			if result == nil {
 				continue
 			}
 			if outcomes = append(outcomes, result); o.Stress {
@@ -157,12 +158,12 @@ func (o EvalOptions) judge(ctx context.Context, j *judge.Judge, text string) (*j
 	return reading, j.Conclude(post, reading, reason)
 }
 
-func (o EvalOptions) outcome(ctx context.Context, j *judge.Judge, set string, r dataset.Record) outcome {
+func (o EvalOptions) outcome(ctx context.Context, j *judge.Judge, set string, r dataset.Record) *outcome {
 	reading, v := o.judge(ctx, j, r.Text)
 	v.Spans = nil
-	result := outcome{set: set, source: r.Source, label: cmp.Or(r.Label, "unlabelled"), family: r.Family, verdict: v}
+	result := &outcome{set: set, source: unique.Make(r.Source).Value(), label: cmp.Or(r.Label, "unlabelled"), family: unique.Make(r.Family).Value(), verdict: v}
 	if v.Reference == verdict.Bank {
-		result.sixWay = argmax(j.FamilyOdds(reading.Windows)[:min(len(sixClasses), len(j.Bundle.Families))])
+		result.sixWay = argmax(j.FamilyOdds(reading)[:min(len(sixClasses), len(j.Bundle.Families))])
 		if o.Report != "" {
 			result.embedding = slices.Concat(reading.Embedding(), judge.FamilyVector(reading.Windows))
 		}

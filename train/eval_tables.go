@@ -22,8 +22,8 @@ func lengthBand(words int) string {
 	return fmt.Sprintf("%3d to %d words", edges[i-1], edges[i]-1)
 }
 
-func groupBy(outcomes []outcome, key func(outcome) string) (keys []string, groups map[string][]outcome) {
-	groups = map[string][]outcome{}
+func groupBy(outcomes []*outcome, key func(*outcome) string) (keys []string, groups map[string][]*outcome) {
+	groups = map[string][]*outcome{}
 	for _, o := range outcomes {
 		groups[key(o)] = append(groups[key(o)], o)
 	}
@@ -36,7 +36,7 @@ type rateRow struct {
 	Flagged, Machine, Unscored proportion
 }
 
-func newRateRow(name string, outcomes []outcome) rateRow {
+func newRateRow(name string, outcomes []*outcome) rateRow {
 	row := rateRow{Name: name}
 	for _, o := range outcomes {
 		row.Flagged.add(o.verdict.Flagged())
@@ -47,19 +47,19 @@ func newRateRow(name string, outcomes []outcome) rateRow {
 }
 
 // printRates prints one set's rates for each label: in all, by source and by length.
-func printRates(w io.Writer, outcomes []outcome) error {
+func printRates(w io.Writer, outcomes []*outcome) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\n%s\tflagged\tmachine\tunscored\n", outcomes[0].set)
-	show := func(name string, outcomes []outcome) {
+	show := func(name string, outcomes []*outcome) {
 		row := newRateRow(name, outcomes)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", row.Name, row.Flagged, row.Machine, row.Unscored.yes)
 	}
-	labels, byLabel := groupBy(outcomes, func(o outcome) string { return o.label })
+	labels, byLabel := groupBy(outcomes, func(o *outcome) string { return o.label })
 	for _, label := range labels {
 		show(label+" texts", byLabel[label])
-		for _, key := range []func(outcome) string{
-			func(o outcome) string { return fmt.Sprintf("%+q", o.source) },
-			func(o outcome) string { return lengthBand(o.verdict.Words) },
+		for _, key := range []func(*outcome) string{
+			func(o *outcome) string { return fmt.Sprintf("%+q", o.source) },
+			func(o *outcome) string { return lengthBand(o.verdict.Words) },
 		} {
 			if names, groups := groupBy(byLabel[label], key); len(names) > 1 {
 				for _, name := range names {
@@ -74,7 +74,7 @@ func printRates(w io.Writer, outcomes []outcome) error {
 	return table.Flush()
 }
 
-func verdictScores(outcomes []outcome) (s scores) {
+func verdictScores(outcomes []*outcome) (s scores) {
 	for _, o := range outcomes {
 		if o.label == dataset.Human || o.label == dataset.Machine {
 			s.add(o.label == dataset.Machine, o.verdict.Score)
@@ -84,7 +84,7 @@ func verdictScores(outcomes []outcome) (s scores) {
 }
 
 // attribution is the forced choice among sixClasses, and how the families named in verdicts fare.
-func attribution(outcomes []outcome) (forced *confusion, named, right proportion) {
+func attribution(outcomes []*outcome) (forced *confusion, named, right proportion) {
 	forced = newConfusion(sixClasses...)
 	for _, o := range outcomes {
 		if class := slices.Index(sixClasses, o.family); class >= 0 && o.verdict.Label != verdict.Unscored {
@@ -99,7 +99,7 @@ func attribution(outcomes []outcome) (forced *confusion, named, right proportion
 	return forced, named, right
 }
 
-func printFamilies(w io.Writer, outcomes []outcome) error {
+func printFamilies(w io.Writer, outcomes []*outcome) error {
 	forced, named, right := attribution(outcomes)
 	if named.all == 0 {
 		return nil
@@ -110,7 +110,7 @@ func printFamilies(w io.Writer, outcomes []outcome) error {
 }
 
 // printChanges counts the texts on which two models differ.
-func printChanges(w io.Writer, first, second []outcome) error {
+func printChanges(w io.Writer, first, second []*outcome) error {
 	changes := map[string]int{}
 	for i, a := range first[:min(len(first), len(second))] {
 		if b := second[i]; a.verdict.Label != b.verdict.Label {

@@ -21,8 +21,8 @@ type reportSet struct {
 }
 
 // writeReport writes one page that needs no other file. It holds no text of any post.
-func writeReport(path string, outcomes []outcome) error {
-	names, sets := groupBy(outcomes, func(o outcome) string { return o.set })
+func writeReport(path string, outcomes []*outcome) error {
+	names, sets := groupBy(outcomes, func(o *outcome) string { return o.set })
 	page, err := template.New("").Parse(reportPage)
 	if err != nil {
 		return err
@@ -38,9 +38,9 @@ func writeReport(path string, outcomes []outcome) error {
 	return os.WriteFile(path, html.Bytes(), 0o644)
 }
 
-func newReportSet(name string, outcomes []outcome) reportSet {
+func newReportSet(name string, outcomes []*outcome) reportSet {
 	set := reportSet{Name: name, Confusions: map[string]*confusion{}}
-	labels, byLabel := groupBy(outcomes, func(o outcome) string { return o.label })
+	labels, byLabel := groupBy(outcomes, func(o *outcome) string { return o.label })
 	detection := newConfusion(dataset.Human, dataset.Machine)
 	for _, label := range labels {
 		set.Rates = append(set.Rates, newRateRow(label, byLabel[label]))
@@ -56,7 +56,7 @@ func newReportSet(name string, outcomes []outcome) reportSet {
 	if forced, named, _ := attribution(outcomes); named.all > 0 {
 		set.Confusions["Family, as a forced choice"] = forced
 	}
-	if encoded := filter(outcomes, func(o outcome) bool { return o.embedding != nil }); len(encoded) > 1 {
+	if encoded := filter(outcomes, func(o *outcome) bool { return o.embedding != nil }); len(encoded) > 1 {
 		set.Charts = append(set.Charts, distanceChart(encoded), mapChart(encoded))
 	}
 	return set

@@ -12,7 +12,6 @@ import (
 	"github.com/byline-gateway/byline/internal/bert"
 	"github.com/byline-gateway/byline/internal/bundle"
 	"github.com/byline-gateway/byline/internal/judge"
-	"github.com/byline-gateway/byline/internal/prose"
 	"github.com/byline-gateway/byline/internal/tokenize"
 )
 
@@ -57,6 +56,17 @@ func TestTrainEvaluateCalibrateAndRetrain(t *testing.T) {
 		}
 	}
 	t.Run("detects", func(t *testing.T) { detects(t, run.Out) })
+
+	t.Run("names families by wording alone", func(t *testing.T) {
+		b, out := must(bundle.Load(run.Out))(t), filepath.Join(t.TempDir(), "model")
+		clear(b.FamilyClassifier.Float)
+		check(t, b.Save(out))
+		common, output := capture()
+		check(t, Evaluate(t.Context(), EvalOptions{Common: common, Sets: []string{test}, Models: []string{out}}))
+		if recall := figure(t, output, `mean recall ([\d.]+)`); recall < 0.9 {
+			t.Errorf("mean recall is %v:\n%s", recall, output)
+		}
+	})
 
 	t.Run("by distance alone", func(t *testing.T) {
 		out := filepath.Join(t.TempDir(), "model")
@@ -173,21 +183,5 @@ func TestAStoppedRunResumesToTheSameWeights(t *testing.T) {
 	}
 	if !(gap < wayLeft/100) {
 		t.Errorf("the resumed run ends %v from the unbroken one, and began %v from it", gap, wayLeft)
-	}
-}
-
-func TestCloseRewritesAreNotTrainedOn(t *testing.T) {
-	in := func(label, attack, words string) *text {
-		made := &text{prose: prose.Extract(words, "")}
-		made.Label, made.Attack, made.Group = label, attack, "one prompt"
-		return made
-	}
-	texts := []*text{
-		in("human", "", "we was going to the shop and it were closed again"),
-		in("machine", "rewrite-of-human", "our trip ended at a store that had already shut"),
-		in("machine", "rewrite-of-human", "we were going to the shop and it was closed again"),
-	}
-	if got := dropCloseRewrites(texts); !slices.Equal(got, texts[:2]) {
-		t.Errorf("kept %d texts", len(got))
 	}
 }

@@ -25,8 +25,8 @@ func (t *Tensor) Floats() []float32 {
 	return values
 }
 
-// quantised returns a matrix as symmetric int8 with one scale for each index along axis.
-func (t *Tensor) quantised(axis int) *Tensor {
+// Quantised returns a matrix as symmetric int8 with one scale for each index along axis.
+func (t *Tensor) Quantised(axis int) *Tensor {
 	if t.Int8 != nil {
 		return t
 	}
@@ -54,10 +54,10 @@ func (t *Tensor) eachCell(axis int, visit func(i, channel int)) {
 // matrices (a scale for each output). Everything else is small and stays float.
 func (m *Model) Quantised() *Model {
 	q := &Model{Config: m.Config, Tensors: maps.Clone(m.Tensors)}
-	q.Tensors[Words] = m.Tensors[Words].quantised(0)
+	q.Tensors[Words] = m.Tensors[Words].Quantised(0)
 	for i := range m.Config.Layers {
 		for _, part := range []string{QKV, AttentionOut, Up, Down} {
-			q.Tensors[Layer(i, part)+".weight"] = m.Weight(Layer(i, part)).quantised(1)
+			q.Tensors[Layer(i, part)+".weight"] = m.Weight(Layer(i, part)).Quantised(1)
 		}
 	}
 	return q

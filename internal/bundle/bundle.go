@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the version of the bundle format that this release writes, and the newest that it reads.
-const Format = 1
+const Format = 2
 
 // The files of a bundle.
 const (
@@ -25,9 +25,10 @@ const (
 
 // The tensors of the weights file that are not the encoder's.
 const (
-	screenTensor = "screen"
-	bankTensor   = "bank"
-	familyTensor = "family"
+	screenTensor  = "screen"
+	bankTensor    = "bank"
+	familyTensor  = "family"
+	wordingTensor = "family_wording"
 )
 
 // Bundle is a model.
@@ -47,7 +48,9 @@ type Bundle struct {
 	// Families names the columns of FamilyClassifier, whose last row is its bias.
 	Families         []string
 	FamilyClassifier *bert.Tensor
-	Calibration      *calibration.Calibration
+	// FamilyWording adds to each family's odds for each bucket of n-grams. It is nil in format 1.
+	FamilyWording *bert.Tensor
+	Calibration   *calibration.Calibration
 }
 
 type manifest struct {

@@ -58,8 +58,8 @@ func TestADamagedBundleIsRefusedWithItsCause(t *testing.T) {
 		{tokenizerFile, halve, "tokenizer.json is damaged"},
 		{calibrationFile, replace(`"bias": `, `"bias": 1`), "calibration.json is damaged"},
 		{manifestFile, halve, "manifest.json is damaged"},
-		{manifestFile, replace(`"format": 1`, `"format": 2, "encoder": "new"`), "format 2, and this Byline reads up to format 1"},
-		{manifestFile, replace(`"layers": 3`, `"layers": 4`), "is missing"},
+		{manifestFile, replace(`"format": 2`, `"format": 3, "encoder": "new"`), "format 3, and this Byline reads up to format 2"},
+		{manifestFile, replace(`"layers": `, `"layers": 1`), "is missing"},
 		{manifestFile, replace(`"gpt",`, ""), "family classifier"},
 	} {
 		_, err := load(func(name string) ([]byte, error) {

@@ -81,7 +81,7 @@ func (b *Bundle) readWeights(config bert.Config, file []byte) error {
 		defer delete(tensors, name)
 		return tensors[name]
 	}
-	screenWeights := take(screenTensor)
+	screenWeights, wording := take(screenTensor), take(wordingTensor)
 	b.Bank, b.FamilyClassifier, b.Encoder = take(bankTensor), take(familyTensor), &bert.Model{Config: config, Tensors: tensors}
 	if err := b.Encoder.Check(); err != nil {
 		return err
@@ -94,8 +94,10 @@ func (b *Bundle) readWeights(config bert.Config, file []byte) error {
 		return errors.New("the bank is missing or does not fit the encoder")
 	case family == nil || b.FamilyClassifier == nil || len(b.Families) < 2 || len(b.FamilyClassifier.Float) != (family.Shape[0]+1)*len(b.Families):
 		return errors.New("the family classifier is missing or does not fit the encoder")
+	case wording != nil && (len(wording.Int8) == 0 || wording.Axis != 1 || wording.Shape[1] != len(b.Families)):
+		return errors.New("the families' wording does not fit the family classifier")
 	}
-	b.Screen = screen.Model{Weights: screenWeights.Int8, Scale: screenWeights.Scale[0]}
+	b.Screen, b.FamilyWording = screen.Model{Weights: screenWeights.Int8, Scale: screenWeights.Scale[0]}, wording
 	return nil
 }
 

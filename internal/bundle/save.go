@@ -56,6 +56,9 @@ func (b *Bundle) marshal() (files map[string][]byte, err error) {
 	tensors := maps.Clone(b.Encoder.Tensors)
 	tensors[bankTensor], tensors[familyTensor] = b.Bank, b.FamilyClassifier
 	tensors[screenTensor] = &bert.Tensor{Shape: []int{1, screen.Buckets}, Int8: b.Screen.Weights, Scale: []float32{b.Screen.Scale}}
+	if b.FamilyWording != nil {
+		tensors[wordingTensor] = b.FamilyWording
+	}
 	files = map[string][]byte{tokenizerFile: b.Tokenizer}
 	if files[weightsFile], err = bert.MarshalTensors(tensors); err != nil {
 		return nil, err
