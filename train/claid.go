@@ -22,7 +22,7 @@ const (
 )
 
 // claidObjective is the contrastive loss on same-prompt pairs. A batch holds each Text A, then each
-// Text B. A row's targets are its pair's y, then its dropout mask.
+// Text B. A row's targets are 1 if it is a machine's, then its dropout mask.
 type claidObjective struct {
 	*study
 	pairs deck[pair]
@@ -34,37 +34,68 @@ func (c *claidObjective) draw(rng *rand.Rand) batch {
 	for i := range size {
 		p := c.pairs.deal(rng)
 		for side, t := range []*text{p.a, p.b} {
-			target := []float32{float32(binary(p.a.machine()))}
+			target := []float32{float32(binary(t.machine()))}
 			for range c.model.Config.Hidden {
 				target = append(target, float32(binary(rng.Float64() >= dropout))/(1-dropout))
 			}
-			b.rows[side*size+i], b.targets[side*size+i] = c.tokens(t), target
+			b.rows[side*size+i], b.targets[side*size+i] = c.trainingRow(rng, t), target
 		}
 	}
 	return b
 }
 
+func (c *claidObjective) trainingRow(rng *rand.Rand, t *text) []int32 {
+	if !c.Crops {
+		return c.tokens(t)
+	}
+	return c.cropAt(t, judge.SentenceStart(t.prose, rng.IntN(max(1, t.words()-c.cropWords()))))
+}
+
+func (s *study) cropWords() int { return max(1, s.Tokens*4/5) }
+
+func (s *study) cropAt(t *text, word int) []int32 {
+	return s.tokenizer.Encode(t.prose.Slice(word, min(t.words(), word+s.Tokens)), s.Tokens)
+}
+
+// testRows are the rows whose mean embedding is the text's.
+func (s *study) testRows(t *text) [][]int32 {
+	const mostCrops = 5
+	rows := [][]int32{s.tokens(t)}
+	for word := s.cropWords(); s.Crops && len(rows) < mostCrops && word+s.cropWords()/2 < t.words(); word += s.cropWords() {
+		rows = append(rows, s.cropAt(t, word))
+	}
+	return rows
+}
+
 func (c *claidObjective) loss(n network, pooled, targets *graph.Node) (loss, distances *graph.Node) {
 	size := targets.Shape().Dim(0) / 2
 	embeddings := n.linear(graph.Mul(pooled, graph.Slice(targets, graph.AxisRange(), graph.AxisRange(1))), bert.DistanceHead)
+	machine := graph.Reshape(graph.Slice(targets, graph.AxisRange(), graph.AxisElem(0)), 2*size)
 	a, b := graph.Slice(embeddings, graph.AxisRange(0, size)), graph.Slice(embeddings, graph.AxisRange(size))
-	y := graph.Reshape(graph.Slice(targets, graph.AxisRange(0, size), graph.AxisElem(0)), size)
+	y := graph.Slice(machine, graph.AxisRange(0, size))
+	weights := graph.OnesLike(y)
+	if c.AllPairs {
+		a, b, y = graph.ExpandAxes(embeddings, 1), graph.ExpandAxes(embeddings, 0), outer(machine, machine)
+		weights = graph.Mul(offDiagonal(pooled.Graph(), 2*size), graph.ExpandAxes(machine, 0))
+	}
 	distances, m := length(graph.Sub(a, b)), margin
 	if c.Cosine {
-		distances, m = graph.OneMinus(graph.ReduceSum(graph.Mul(unit(a), unit(b)), 1)), cosineMargin
+		distances, m = graph.OneMinus(graph.ReduceSum(graph.Mul(unit(a), unit(b)), -1)), cosineMargin
 	}
-	return graph.ReduceAllMean(contrastive(distances, y, m)), distances
+	return weightedMean(contrastive(distances, y, m), weights), distances
 }
 
 func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)+tiny) }
 
 func (s *study) distances(ctx context.Context, pairs []pair) ([]float64, error) {
 	var rows [][]int32
-	rowOf := map[*text]int{}
+	rowsOf := map[*text][2]int{}
 	for _, p := range pairs {
 		for _, t := range []*text{p.a, p.b} {
-			if _, seen := rowOf[t]; !seen {
-				rowOf[t], rows = len(rows), append(rows, s.tokens(t))
+			if _, seen := rowsOf[t]; !seen {
+				first := len(rows)
+				rows = append(rows, s.testRows(t)...)
+				rowsOf[t] = [2]int{first, len(rows)}
 			}
 		}
 	}
@@ -72,8 +103,15 @@ func (s *study) distances(ctx context.Context, pairs []pair) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
+	embedding := func(t *text) []float32 {
+		own, mean := embeddings[rowsOf[t][0]:rowsOf[t][1]], make([]float32, s.model.Config.Hidden)
+		for _, e := range own {
+			addScaled(mean, e, 1/float64(len(own)))
+		}
+		return mean
+	}
 	return mapEach(pairs, func(p pair) float64 {
-		a, b := embeddings[rowOf[p.a]], embeddings[rowOf[p.b]]
+		a, b := embedding(p.a), embedding(p.b)
 		if s.Cosine {
 			return 1 - cosine(a, b)
 		}
@@ -98,6 +136,9 @@ func claid(ctx context.Context, s *study) error {
 	train, dev, test, err := s.pairs()
 	if err != nil {
 		return err
+	}
+	if s.Crops {
+		s.model.Config.Pooling = bert.Mean
 	}
 	// The head starts small, so that distances start near the margin.
 	hidden := s.model.Config.Hidden
