@@ -37,18 +37,16 @@ func compile(build func(inputs []*graph.Node) []*graph.Node) (*graph.Exec, error
 	return exec.SetMaxCache(-1), nil
 }
 
-// call runs a graph and returns its outputs flat.
-func call(exec *graph.Exec, inputs ...any) ([][]float32, error) {
+// call runs a graph and returns its outputs flat. It reuses the memory of flat, which may be nil.
+func call(exec *graph.Exec, flat [][]float32, inputs []any) ([][]float32, error) {
 	outputs, err := exec.Call(inputs...)
 	if err != nil {
 		return nil, err
 	}
-	flat := make([][]float32, len(outputs))
+	flat = append(flat, make([][]float32, len(outputs)-len(flat))...)
 	for i, output := range outputs {
-		if flat[i], err = tensors.CopyFlatData[float32](output); err != nil {
-			return nil, err
-		}
-		if err := output.FinalizeAll(); err != nil {
+		err := tensors.ConstFlatData(output, func(values []float32) { flat[i] = append(flat[i][:0], values...) })
+		if err := cmp.Or(err, output.FinalizeAll()); err != nil {
 			return nil, err
 		}
 	}
@@ -78,15 +76,15 @@ func embed(ctx context.Context, model *bert.Model, rows [][]int32, heads ...stri
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(rows[a]), len(rows[b])) })
 	const rowsPerCall = 16
 	calls := slices.Collect(slices.Chunk(order, rowsPerCall))
-	weights, err := weightTensors(model)
-	if err != nil {
+	var weights weightTensors
+	if err := weights.refresh(model); err != nil {
 		return nil, err
 	}
 	vectors := make([][]float32, len(rows))
 	return vectors, inParallel(ctx, len(calls), func(c int) error {
 		chosen := mapEach(calls[c], func(i int) []int32 { return rows[i] })
 		words, mask := lookUp(model, chosen, paddedWidth(model, chosen))
-		outputs, err := call(exec, append([]any{words, mask}, weights...)...)
+		outputs, err := call(exec, nil, weights.after(words, mask))
 		if err != nil {
 			return err
 		}

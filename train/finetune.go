@@ -34,8 +34,8 @@ type Settings struct {
 
 // DefaultSettings made the shipped model.
 var DefaultSettings = Settings{
-	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 7500, BatchTokens: 1536,
-	Rate: 2.5e-4, WordRate: 6e-4, Mining: 0.7, FamilyWeight: 0.15,
+	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 11000, BatchTokens: 1536,
+	Rate: 1e-4, WordRate: 3e-4, Mining: 0.8, FamilyWeight: 0.15,
 }
 
 // decayShare is the share of a run over which the learning rate falls. Until then the rate does not

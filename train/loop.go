@@ -53,6 +53,10 @@ type loop struct {
 	// afterStep, if set, is called with the number of steps done.
 	afterStep func(done int) error
 	log       io.Writer
+
+	// weights and outputs keep their memory from step to step.
+	weights weightTensors
+	outputs [batchesPerStep][][]float32
 }
 
 // schedule is the share of the peak rate at a step.
@@ -105,9 +109,8 @@ func (l *loop) gradientGraph(inputs []*graph.Node) []*graph.Node {
 
 func (l *loop) step(ctx context.Context, exec *graph.Exec, optimiser adamW, step int) (loss float64, tokens int, err error) {
 	var batches [batchesPerStep]batch
-	var outputs [batchesPerStep][][]float32
-	weights, err := weightTensors(l.model)
-	if err != nil {
+	outputs := &l.outputs
+	if err := l.weights.refresh(l.model); err != nil {
 		return 0, 0, err
 	}
 	rng := seeded(l.seed, step)
@@ -117,7 +120,7 @@ func (l *loop) step(ctx context.Context, exec *graph.Exec, optimiser adamW, step
 	err = inParallel(ctx, batchesPerStep, func(i int) (err error) {
 		b := batches[i]
 		words, mask := lookUp(l.model, b.rows, paddedWidth(l.model, b.rows))
-		outputs[i], err = call(exec, append([]any{words, mask, tensors.FromValue(b.targets)}, weights...)...)
+		outputs[i], err = call(exec, outputs[i], l.weights.after(words, mask, tensors.FromValue(b.targets)))
 		return err
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/layers/activation"
@@ -33,21 +35,33 @@ func graphWeights(model *bert.Model) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(model.Tensors)), func(name string) bool { return name == bert.Words })
 }
 
-// weightTensors copies the weights to the backend now, because two calls that did so at once would race.
-func weightTensors(model *bert.Model) ([]any, error) {
+// weightTensors are the backend's copy of [graphWeights].
+type weightTensors []*tensors.Tensor
+
+// refresh copies the model's weights to the backend now, because two calls that did so at once would race.
+func (w *weightTensors) refresh(model *bert.Model) error {
 	b, err := backend()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var weights []any
-	for _, name := range graphWeights(model) {
-		t := tensors.FromFlatDataAndDimensions(model.Tensors[name].Float, model.Tensors[name].Shape...)
-		if err := t.MaterializeOnDevice(b, true, 0); err != nil {
-			return nil, err
+	for i, name := range graphWeights(model) {
+		if i == len(*w) {
+			t, err := tensors.FromShapeForBackend(b, 0, shapes.Make(dtypes.Float32, model.Tensors[name].Shape...))
+			if err != nil {
+				return err
+			}
+			*w = append(*w, t)
 		}
-		weights = append(weights, t)
+		if err := cmp.Or(tensors.AssignFlatData((*w)[i], model.Tensors[name].Float), (*w)[i].MaterializeOnDevice(b, true, 0)); err != nil {
+			return err
+		}
 	}
-	return weights, nil
+	return nil
+}
+
+// after returns a graph's inputs: these, and then the weights.
+func (w *weightTensors) after(inputs ...any) []any {
+	return append(inputs, mapEach(*w, func(t *tensors.Tensor) any { return t })...)
 }
 
 // newNetwork takes the graph's inputs for [graphWeights].

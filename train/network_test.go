@@ -45,7 +45,7 @@ func TestEncodersMatchHuggingFace(t *testing.T) {
 func evaluate(t *testing.T, build func(inputs []*graph.Node) *graph.Node, inputs ...any) []float32 {
 	t.Helper()
 	exec := must(compile(func(inputs []*graph.Node) []*graph.Node { return []*graph.Node{build(inputs)} }))(t)
-	return must(call(exec, inputs...))(t)[0]
+	return must(call(exec, nil, inputs))(t)[0]
 }
 
 func TestContrastiveLoss(t *testing.T) {

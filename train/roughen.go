@@ -9,7 +9,6 @@ import (
 // them is evidence either way.
 const (
 	typoShare        = 0.12
-	droppedWordShare = 0.06
 	dashShare        = 0.2
 	punctuationShare = 0.1
 )
@@ -23,9 +22,8 @@ func roughen(rng *rand.Rand, crop string) string {
 		}
 		return rng.Float64() * most
 	}
-	typos, drops := rate(typoShare, 0.2), rate(droppedWordShare, 0.1)
-	dashes, marks := rate(dashShare, 0.7), rate(punctuationShare, 0.6)
-	if typos+drops+dashes+marks == 0 {
+	typos, dashes, marks := rate(typoShare, 0.2), rate(dashShare, 0.7), rate(punctuationShare, 0.6)
+	if typos+dashes+marks == 0 {
 		return crop
 	}
 	var words []string
@@ -33,8 +31,6 @@ func roughen(rng *rand.Rand, crop string) string {
 		stem := strings.TrimRight(word, ".,;:!?-")
 		mark := word[len(stem):]
 		switch {
-		case rng.Float64() < drops:
-			continue
 		case mark == "," && rng.Float64() < dashes, mark == "" && rng.Float64() < dashes/20:
 			mark = "-"
 		case mark == "-" && rng.Float64() < dashes:

@@ -36,10 +36,14 @@ func fitScreen(ctx context.Context, rng *rand.Rand, from *pool, cropsPerText int
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		t := from.draw(rng, i%2 == 1)
+		slipped := i%2 == 0 && rng.Float64() < screenSlipShare
+		t := from.draw(rng, i%2 == 1 || slipped)
 		words := judge.WindowWords*2/3 + rng.IntN(judge.WindowWords*2/3)
 		start := rng.IntN(max(1, t.words()-words/2)) - words/4
 		crop := t.prose.Slice(max(0, start), min(t.words(), max(0, start)+words))
+		if slipped {
+			crop = slip(rng, crop)
+		}
 		features = screenFeatures(features[:0], roughen(rng, crop))
 		model.learn(features, i%2)
 	}

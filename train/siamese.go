@@ -83,8 +83,12 @@ func (s *siamese) draw(rng *rand.Rand) batch {
 	for range max(2, s.settings.BatchTokens/tokens/2) {
 		var human *text
 		for _, machine := range []bool{false, true} {
-			t, row := s.drawCrop(rng, tokens, machine, human)
 			target := make([]float32, 1+len(families))
+			if !machine && rng.Float64() < encoderSlipShare {
+				drawn, b.rows, b.targets = append(drawn, nil), append(b.rows, s.drawSlipped(rng, tokens)), append(b.targets, target)
+				continue
+			}
+			t, row := s.drawCrop(rng, tokens, machine, human)
 			target[0] = float32(binary(machine))
 			if class := familyOf(t); class >= 0 {
 				target[1+class] = 1
@@ -94,15 +98,30 @@ func (s *siamese) draw(rng *rand.Rand) batch {
 	}
 	b.learned = func(missed []float32) {
 		for i, t := range drawn {
-			s.missed[s.index[t]] = missed[i]
+			if t != nil {
+				s.missed[s.index[t]] = missed[i]
+			}
 		}
 	}
 	return b
 }
 
+// patience is how many crops are passed over before any will do.
+const patience = 200
+
+// drawSlipped returns a machine's crop with a learner's slips in it.
+func (s *siamese) drawSlipped(rng *rand.Rand, tokens int) (row []int32) {
+	for try := 0; try < patience && len(row) < tokens; try++ {
+		t := s.pool.draw(rng, true)
+		start := judge.SentenceStart(t.prose, rng.IntN(max(1, t.words()-tokens)))
+		row = s.tokenizer.Encode(roughen(rng, slip(rng, t.prose.Slice(start, min(t.words(), start+2*tokens)))), tokens)
+	}
+	return row
+}
+
 // drawCrop mines hard crops: one that is easy for both the screen and the encoder is mostly passed over.
 func (s *siamese) drawCrop(rng *rand.Rand, tokens int, machine bool, partner *text) (*text, []int32) {
-	const patience, samePromptTries = 200, 2
+	const samePromptTries = 2
 	for try := 0; ; try++ {
 		t := s.pool.draw(rng, machine)
 		if partner != nil && try < samePromptTries && len(s.groups[partner.Group]) > 0 {

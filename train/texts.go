@@ -19,6 +19,8 @@ import (
 type text struct {
 	dataset.Record
 	prose prose.Prose
+	// topic is 0 until [sortByTopic] has set it.
+	topic int
 }
 
 func (t *text) machine() bool { return t.Label == dataset.Machine }

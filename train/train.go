@@ -99,6 +99,9 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer tokenizer.Close()
 
+	if err := sortByTopic(ctx, seeded(o.Seed, -7), model, tokenizer, texts); err != nil {
+		return err
+	}
 	from := newPool(texts)
 	if err := fineTune(ctx, o, model, tokenizer, from); err != nil {
 		return err
@@ -128,6 +131,7 @@ func (o Options) read(ctx context.Context) (texts, dev []*text, err error) {
 	} else if dev, err = readLabelled(ctx, o.Log, o.Markup, o.Dev...); err != nil {
 		return nil, nil, err
 	}
+	texts, dev = dropBaseModels(texts), dropBaseModels(dev)
 	if err := cmp.Or(needBothLabels("the texts to calibrate on", dev), enoughToCalibrate(dev)); err != nil {
 		return nil, nil, err
 	}
