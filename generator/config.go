@@ -17,7 +17,7 @@ const (
 
 // Config names an LLM, and limits its use. The limits hold for one [Generator].
 type Config struct {
-	// URL is the base URL of an OpenAI-compatible API, such as http://localhost:8080/v1.
+	// URL is the base URL of an OpenAI-compatible API, such as http://localhost:11434/v1.
 	// Default: none, which means no LLM.
 	URL string
 	// Model is the model's name. Default: none, which suits a server that has one model.
@@ -45,7 +45,7 @@ func (c Config) orDefault() Config {
 func (c Config) validate() error {
 	var errs []error
 	if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		errs = append(errs, errors.New("the LLM's URL must look like http://localhost:8080/v1"))
+		errs = append(errs, errors.New("the LLM's URL must look like http://localhost:11434/v1"))
 	}
 	if c.Timeout < 0 || c.Concurrency < 0 || c.MaxTokens < 0 || c.TokensPerDay < 0 {
 		errs = append(errs, errors.New("the LLM's timeout and limits must not be negative"))

@@ -38,7 +38,7 @@ func readCheckpoint(ctx context.Context, nameOrFolder string, names ...string) (
 		paths[i] = filepath.Join(nameOrFolder, name)
 	}
 	if info, err := os.Stat(nameOrFolder); err != nil || !info.IsDir() {
-		repo := hub.New(nameOrFolder).WithAuth(os.Getenv("HF_TOKEN")).WithProgressBar(false)
+		repo := hub.New(nameOrFolder).WithProgressBar(false)
 		repo.Verbosity = 0
 		if paths, err = repo.DownloadFilesCtx(ctx, names...); err != nil {
 			return nil, fmt.Errorf("it is no folder, and Hugging Face did not give it: %w", err)
