@@ -22,7 +22,7 @@ const (
 )
 
 // claidObjective is the contrastive loss on same-prompt pairs. A batch holds each Text A, then each
-// Text B. A row's targets are 1 if it is a machine's, then its dropout mask.
+// Text B. A row's targets are its pair's y, then its dropout mask.
 type claidObjective struct {
 	*study
 	pairs deck[pair]
@@ -34,7 +34,7 @@ func (c *claidObjective) draw(rng *rand.Rand) batch {
 	for i := range size {
 		p := c.pairs.deal(rng)
 		for side, t := range []*text{p.a, p.b} {
-			target := []float32{float32(binary(t.machine()))}
+			target := []float32{float32(binary(p.a.machine()))}
 			for range c.model.Config.Hidden {
 				target = append(target, float32(binary(rng.Float64() >= dropout))/(1-dropout))
 			}
@@ -70,19 +70,13 @@ func (s *study) testRows(t *text) [][]int32 {
 func (c *claidObjective) loss(n network, pooled, targets *graph.Node) (loss, distances *graph.Node) {
 	size := targets.Shape().Dim(0) / 2
 	embeddings := n.linear(graph.Mul(pooled, graph.Slice(targets, graph.AxisRange(), graph.AxisRange(1))), bert.DistanceHead)
-	machine := graph.Reshape(graph.Slice(targets, graph.AxisRange(), graph.AxisElem(0)), 2*size)
 	a, b := graph.Slice(embeddings, graph.AxisRange(0, size)), graph.Slice(embeddings, graph.AxisRange(size))
-	y := graph.Slice(machine, graph.AxisRange(0, size))
-	weights := graph.OnesLike(y)
-	if c.AllPairs {
-		a, b, y = graph.ExpandAxes(embeddings, 1), graph.ExpandAxes(embeddings, 0), outer(machine, machine)
-		weights = graph.Mul(offDiagonal(pooled.Graph(), 2*size), graph.ExpandAxes(machine, 0))
-	}
+	y := graph.Reshape(graph.Slice(targets, graph.AxisRange(0, size), graph.AxisElem(0)), size)
 	distances, m := length(graph.Sub(a, b)), margin
 	if c.Cosine {
-		distances, m = graph.OneMinus(graph.ReduceSum(graph.Mul(unit(a), unit(b)), -1)), cosineMargin
+		distances, m = graph.OneMinus(graph.ReduceSum(graph.Mul(unit(a), unit(b)), 1)), cosineMargin
 	}
-	return weightedMean(contrastive(distances, y, m), weights), distances
+	return graph.ReduceAllMean(contrastive(distances, y, m)), distances
 }
 
 func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)+tiny) }

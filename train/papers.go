@@ -40,8 +40,6 @@ type PaperOptions struct {
 	// Crops makes CLAID pool by the mean, train on random crops of Tokens tokens, and embed a text as
 	// the mean of its first few.
 	Crops bool
-	// AllPairs makes CLAID pair each text of a batch with each machine text in it, whatever their prompts.
-	AllPairs bool
 	// TextBModel names an LLM of the data. CLAID then never trains on it, and tests with it as Text B.
 	TextBModel string
 	// Inverted is how many pairs of each test set are also tested with LLM's answer to an inverted prompt.

@@ -32,11 +32,11 @@ func TestEveryRecipeLearns(t *testing.T) {
 		Pairs: 160, LLM: llm, Candidates: []string{"one"}, Replies: t.TempDir(),
 	}
 	variants := map[string]func(*PaperOptions){
-		"claid by cosine":              func(o *PaperOptions) { o.Recipe, o.Cosine = "claid", true },
-		"claid on crops and all pairs": func(o *PaperOptions) { o.Recipe, o.Crops, o.AllPairs = "claid", true, true },
-		"claid with inverted prompts":  func(o *PaperOptions) { o.Recipe, o.Inverted = "claid", 12 },
-		"claid with an unseen Text B":  func(o *PaperOptions) { o.Recipe, o.TextBModel = "claid", "qwen" },
-		"classifier with an own test":  func(o *PaperOptions) { o.Recipe, o.Test = "classifier", []string{madeUpCorpus(t, 2, 10)} },
+		"claid by cosine":             func(o *PaperOptions) { o.Recipe, o.Cosine = "claid", true },
+		"claid on crops":              func(o *PaperOptions) { o.Recipe, o.Crops = "claid", true },
+		"claid with inverted prompts": func(o *PaperOptions) { o.Recipe, o.Inverted = "claid", 12 },
+		"claid with an unseen Text B": func(o *PaperOptions) { o.Recipe, o.TextBModel = "claid", "qwen" },
+		"classifier with an own test": func(o *PaperOptions) { o.Recipe, o.Test = "classifier", []string{madeUpCorpus(t, 2, 10)} },
 	}
 	for _, name := range Recipes() {
 		variants[name] = func(o *PaperOptions) { o.Recipe = name }

@@ -39,7 +39,6 @@ type trainCommand struct {
 	Pairs      int      `group:"Papers" help:"Training pairs from each data set. Default: 4200." placeholder:"N"`
 	Cosine     bool     `group:"Papers" help:"Use cosine distance, not L2."`
 	Crops      bool     `group:"Papers" help:"claid: pool by the mean, train on random crops, and read up to five crops of a text."`
-	AllPairs   bool     `group:"Papers" help:"claid: pair each text of a batch with each machine text in it."`
 	TextBModel string   `group:"Papers" name:"text-b-model" help:"Keep this LLM's texts out of training, and test with them as Text B." placeholder:"NAME"`
 	Inverted   int      `group:"Papers" help:"Also test so many pairs of each set with an inverted prompt's Text B." placeholder:"N"`
 	PerClass   int      `group:"Papers" help:"Most training texts of each family; a quarter as many test it. Default: all." placeholder:"N"`
@@ -76,7 +75,7 @@ func (c *trainCommand) Run(ctx context.Context) error {
 		return train.Reproduce(ctx, train.PaperOptions{
 			Common: c.common(), Recipe: c.Recipe, Train: c.Texts, Dev: c.Dev, Test: c.Test,
 			Encoder: c.Encoder, Layers: *cmp.Or(c.Layers, new(0)), Seed: c.Seed, Epochs: c.Epochs, Rate: c.Rate, Tokens: c.Tokens,
-			Pairs: c.Pairs, Cosine: c.Cosine, Crops: c.Crops, AllPairs: c.AllPairs, TextBModel: c.TextBModel, Inverted: c.Inverted,
+			Pairs: c.Pairs, Cosine: c.Cosine, Crops: c.Crops, TextBModel: c.TextBModel, Inverted: c.Inverted,
 			PerClass: c.PerClass, Candidates: c.Candidates, LLM: c.config(), Replies: c.Replies,
 		})
 	case c.From != "":
