@@ -7,7 +7,8 @@ import (
 )
 
 // baseModel matches the names of LLMs that only continue a text, or are too small to hold a chat.
-var baseModel = regexp.MustCompile(`^(davinci|mpt|mistral|llama3-8b|gemma-7b)$|gpt2|gpt[-_]?j|neo|opt[-_]|bloom|flan|falcon|t0|glm-?130|llama[12]?-(6|7|13|30|65)b$|babbage|curie|phi-?2`)
+var baseModel = regexp.MustCompile(`^(gpt2|gpt-?j|gpt-?neo|opt-|bloom|flan-|t0-|text-(babbage|curie))|` +
+	`^(davinci|mpt|mistral|falcon-7b|gemma-7b|glm130b|phi2|llama3-8b|llama[12]?-(7|13|30|65)b)$`)
 
 // dropBaseModels removes machine texts that nobody posts any more. They read as the news and
 // encyclopedias that they imitate, and would teach the model to accuse people who write formally.

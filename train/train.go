@@ -131,11 +131,14 @@ func (o Options) read(ctx context.Context) (texts, dev []*text, err error) {
 	} else if dev, err = readLabelled(ctx, o.Log, o.Markup, o.Dev...); err != nil {
 		return nil, nil, err
 	}
-	texts, dev = dropBaseModels(texts), dropBaseModels(dev)
+	all := len(texts) + len(dev)
+	if texts, dev = dropCloseRewrites(dropBaseModels(texts)), dropBaseModels(dev); len(texts)+len(dev) < all {
+		fmt.Fprintf(o.Log, "left out %d machine texts that are a base model's, or close rewrites of a person's\n", all-len(texts)-len(dev))
+	}
 	if err := cmp.Or(needBothLabels("the texts to calibrate on", dev), enoughToCalibrate(dev)); err != nil {
 		return nil, nil, err
 	}
-	texts = filter(dropCloseRewrites(texts), func(t *text) bool { return !slices.Contains(o.HoldOut, t.Source) })
+	texts = filter(texts, func(t *text) bool { return !slices.Contains(o.HoldOut, t.Source) })
 	fmt.Fprintf(o.Log, "training on %d texts, with %d to calibrate on\n", len(texts), len(dev))
 	return texts, dev, needBothLabels("the training texts", texts)
 }
