@@ -16,7 +16,7 @@ func TestQuantisedTensorsStayCloseAndSurviveAFile(t *testing.T) {
 		for i := range float.Float {
 			float.Float[i] = float32(rng.NormFloat64() * float64(rng.IntN(3)))
 		}
-		tensors := map[string]*Tensor{"float": float, "int8": float.quantised(axis)}
+		tensors := map[string]*Tensor{"float": float, "int8": float.Quantised(axis)}
 		back := tensors["int8"].Floats()
 		float.eachCell(axis, func(i, channel int) {
 			if !(math.Abs(float64(back[i]-float.Float[i])) <= 0.501*float64(tensors["int8"].Scale[channel])) {
@@ -43,6 +43,14 @@ func TestAnUnusableCheckpointIsNamed(t *testing.T) {
 	}{`"gpt2" model`: {other, 0}, "2 layers, not 3": {good, 3}, "no float32 tensor embeddings.word": {good, 0}} {
 		if _, err := importCheckpoint(c.config, nil, c.layers); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAMistypedPathIsNotTakenForAName(t *testing.T) {
+	for _, path := range []string{"./encodr", "../encodr", "models/old/encodr", "encodr/", t.TempDir() + "/encodr"} {
+		if _, _, err := FromHub(t.Context(), path, 0); err == nil || !strings.HasSuffix(err.Error(), "there is no such folder") {
+			t.Errorf("%s: %v", path, err)
 		}
 	}
 }

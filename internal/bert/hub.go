@@ -3,9 +3,11 @@ package bert
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/gomlx/go-huggingface/hub"
 )
@@ -32,12 +34,18 @@ func FromHub(ctx context.Context, nameOrFolder string, layers int) (*Model, []by
 	return model, files[2], nil
 }
 
+// hubName keeps a mistyped path from being sent to Hugging Face.
+var hubName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?$`)
+
 func readCheckpoint(ctx context.Context, nameOrFolder string, names ...string) ([][]byte, error) {
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i] = filepath.Join(nameOrFolder, name)
 	}
 	if info, err := os.Stat(nameOrFolder); err != nil || !info.IsDir() {
+		if !hubName.MatchString(nameOrFolder) {
+			return nil, errors.New("there is no such folder")
+		}
 		repo := hub.New(nameOrFolder).WithProgressBar(false)
 		repo.Verbosity = 0
 		if paths, err = repo.DownloadFilesCtx(ctx, names...); err != nil {
