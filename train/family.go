@@ -15,9 +15,9 @@ import (
 const (
 	// textsPerFamily is the most texts of one family that its classifier learns from.
 	textsPerFamily = 700
-	// familyPrecision is the share of named families that must be right on dev. It is above the 90%
-	// that is promised, because the threshold is chosen on those same texts.
-	familyPrecision = 0.92
+	// familyPrecision is the share of named families that must be right on dev. It is well above the
+	// 90% that is promised, because in dev a text's source helps to give its family away.
+	familyPrecision = 0.98
 	// wordingBuckets is how many weights each family has for n-grams.
 	wordingBuckets = 1 << 19
 	// headWeight weighs the family head's odds against the wording's. It was chosen on dev.

@@ -11,7 +11,7 @@ import (
 const (
 	// screenLoss is the share of machine windows that the screen may clear. They are mostly ones that
 	// the encoder would miss as well.
-	screenLoss = 0.03
+	screenLoss = 0.02
 	// A window's log-odds are those that the loss gave the encoder, even at the distance evenOdds, plus
 	// screenWeight times the screen's. Both were chosen on whole posts of dev: a fit to single
 	// windows flags as many machine posts, but fewer machine paragraphs inside human ones.
