@@ -36,8 +36,13 @@ demo: build
 	$(GO_ENV) go build $(GO_FLAGS) -o bin/gateway ./examples/gateway
 	bin/gateway $(ARGS)
 
+# When JetStream starts anew, nats-server replaces its API queues with no lock, while a request may be
+# reading the pointer. Either queue is served, so the test of that runs without the race detector.
+RESTARTS_JETSTREAM := TestPostingGoesOnWhileNothingCanBeStored
+
 test: build browser
-	$(GO_ENV) go test $(GO_FLAGS) ./...
+	$(GO_ENV) go test $(GO_FLAGS) $(if $(RACE),-skip=$(RESTARTS_JETSTREAM)) ./...
+	$(if $(RACE),$(GO_ENV) go test -tags=$(TAGS) -run=$(RESTARTS_JETSTREAM) ./companion)
 	$(if $(TAGS),$(GO_ENV) go test $(RACE) ./internal/tokenize ./scorer)
 
 browser:
