@@ -28,8 +28,7 @@ func roughen(rng *rand.Rand, crop string) string {
 	}
 	var words []string
 	for word := range strings.SplitSeq(crop, " ") {
-		stem := strings.TrimRight(word, ".,;:!?-")
-		mark := word[len(stem):]
+		stem, mark := cutMark(word)
 		switch {
 		case mark == "," && rng.Float64() < dashes, mark == "" && rng.Float64() < dashes/20:
 			mark = "-"
@@ -44,6 +43,12 @@ func roughen(rng *rand.Rand, crop string) string {
 		words = append(words, stem+mark)
 	}
 	return strings.Join(words, " ")
+}
+
+// cutMark splits a word from the punctuation that follows it.
+func cutMark(word string) (stem, mark string) {
+	stem = strings.TrimRight(word, ".,;:!?-")
+	return stem, word[len(stem):]
 }
 
 // mistype swaps, drops, replaces or adds one letter.

@@ -43,8 +43,7 @@ func slip(rng *rand.Rand, prose string) string {
 	rate := fewest + (most-fewest)*rng.Float64()
 	var words []string
 	for word := range strings.SplitSeq(prose, " ") {
-		stem := strings.TrimRight(word, ".,;:!?-")
-		mark := word[len(stem):]
+		stem, mark := cutMark(word)
 		if mark != "" && rng.Float64() < rate {
 			mark = pick(rng, []string{"", "", ","})
 		}
