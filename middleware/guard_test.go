@@ -180,7 +180,7 @@ func TestUploads(t *testing.T) {
 		blocked bool
 	}{
 		"text after the file":    {middleware.Config{Mode: middleware.Block}, 422, true},
-		"no disk":                {middleware.Config{Mode: middleware.Block, SpoolDir: full}, 201, false},
+		"no disk":                {middleware.Config{Mode: middleware.Annotate, SpoolDir: full}, 201, false},
 		"observe needs no spool": {middleware.Config{Mode: middleware.Observe, SpoolDir: full}, 201, false},
 	}
 	for name, test := range tests {
@@ -194,6 +194,17 @@ func TestUploads(t *testing.T) {
 				t.Errorf("reported %+v", got)
 			}
 		})
+	}
+}
+
+func TestAnUploadWithNoRoomToWaitDoesNotPassBlockMode(t *testing.T) {
+	body, contentType := upload(machine)
+	for target, preset := range map[string]string{"POST /posts": "", "POST /any/page": "wordpress"} {
+		s := newSite(t, middleware.Config{Preset: preset, Mode: middleware.Block, SpoolDir: filepath.Join(t.TempDir(), "unusable")})
+		w := s.send(target, body, "Content-Type", contentType)
+		if w.Header().Get("Retry-After") == "" || w.Code < 400 || len(s.arrivals) != 0 {
+			t.Errorf("%s: status %d, and the app got %d requests", target, w.Code, len(s.arrivals))
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ type Messages struct {
 	// TooLarge and Unreadable are for a body that is refused in [Block] mode.
 	TooLarge   string `yaml:"too_large"`
 	Unreadable string `yaml:"unreadable"`
-	// Unavailable is for a post that is refused by [Config.FailClosed].
+	// Unavailable is for a post that is refused by [Config.FailClosed], or in [Block] mode for a full spool.
 	Unavailable string `yaml:"unavailable"`
 	// Heading and Draft are the HTML page's heading, and the label of the draft on it.
 	Heading string `yaml:"heading"`

@@ -99,7 +99,8 @@ func (p *post) decide(worst verdict.Verdict) (outcome, verdict.Reason) {
 		return blocked, ""
 	case mode == Block && unreadable != "":
 		return refused, unreadable
-	case transient != "" && p.policy.FailClosed:
+	// A body that found no room to wait was not read, and any poster can take up that room.
+	case transient != "" && p.policy.FailClosed, mode == Block && p.problem.Transient():
 		return failedClosed, transient
 	case transient != "":
 		return failedOpen, transient

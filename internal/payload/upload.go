@@ -87,6 +87,8 @@ func (p *Payload) Hold(spool *Spool, dir string) error {
 	problem, err := p.upload.spill(spool, dir)
 	if problem == "" {
 		p.merge()
+	} else {
+		p.MayHide = p.upload.search != nil
 	}
 	p.Problem = cmp.Or(p.Problem, problem)
 	return err
