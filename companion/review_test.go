@@ -149,6 +149,29 @@ func TestLateVerdictsOutlastARestartAndAreSharedByGateways(t *testing.T) {
 	}
 }
 
+func TestPostsThatAlwaysFailHoldUpNoOthersAndAreKept(t *testing.T) {
+	const failing = 50
+	var mended atomic.Bool
+	s := start(t, companion.Config{Scorer: &middlewaretest.Scorer{Judge: func(post verdict.Post) verdict.Verdict {
+		if strings.HasSuffix(post.Text, "fails") && !mended.Load() {
+			return verdict.NotScored("", verdict.Unavailable)
+		}
+		return scripted(post)
+	}}}, middleware.Annotate)
+	s.subscribe()
+	for i := range failing {
+		s.post("/posts", strconv.Itoa(i), "author", fmt.Sprint("timeout human ", i, " fails"))
+	}
+	s.awaitMessages(store.WaitingStream, failing)
+	s.post("/posts", "last", "author", "timeout machine")
+	if events := s.await(1); !events["last"].Flagged() {
+		t.Errorf("got %+v", events)
+	}
+	mended.Store(true)
+	s.await(failing + 1)
+	s.awaitMessages(store.WaitingStream, 0)
+}
+
 func TestWebhookIsSignedAndRetried(t *testing.T) {
 	const secret = "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIzNDU2Nzg5MDE="
 	verifier, err := standardwebhooks.NewWebhook(secret)

@@ -24,6 +24,9 @@ const (
 	sweepInterval = time.Minute
 	// lateWorkers is few, so that a backlog leaves the scorers room for people who are waiting.
 	lateWorkers = 2
+	// latePending posts are tried at a time. It leaves room behind those on which a scorer keeps failing,
+	// and an outage of the scorers costs no more than twenty tries a second.
+	latePending = 200
 )
 
 // Config is what a desk works with.
@@ -150,7 +153,7 @@ func (d *Desk) work(ctx context.Context) error {
 		MaxPending: 1000, MaxRetryDelay: 10 * time.Second, Handle: d.handler(d.sort),
 	}
 	waiting := reports
-	waiting.Stream, waiting.Name, waiting.MaxPending, waiting.Handle = store.WaitingStream, "late-verdicts", 16, d.handler(d.rescore)
+	waiting.Stream, waiting.Name, waiting.MaxPending, waiting.Handle = store.WaitingStream, "late-verdicts", latePending, d.handler(d.rescore)
 	d.done.Go(func() { reports.Work(ctx) })
 	for range lateWorkers {
 		d.done.Go(func() { waiting.Work(ctx) })
