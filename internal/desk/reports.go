@@ -28,7 +28,7 @@ type job struct {
 
 // wrote notes a message that has to go if the post turns out to have been erased.
 func (j *job) wrote(ref store.Ref, err error) error {
-	if ref != (store.Ref{}) {
+	if err == nil {
 		j.written = append(j.written, ref)
 	}
 	return err

@@ -67,13 +67,12 @@ func (s *Store) Keep(ctx context.Context, report wire.Report) (Ref, error) {
 
 // Defer puts the report among those that wait for a scorer.
 func (s *Store) Defer(ctx context.Context, report wire.Report) (Ref, error) {
-	return s.publish(ctx, waitingSubject, report, jetstream.WithMsgID(report.Verdict.ID))
+	return s.publish(ctx, waitingSubject, report)
 }
 
-// Announce sends the event to its subscribers. If it comes again soon after, it is not queued twice.
+// Announce sends the event to its subscribers.
 func (s *Store) Announce(ctx context.Context, event verdict.Event) (Ref, error) {
-	return s.publish(ctx, wire.EventSubjects+string(event.Kind),
-		wire.Event{Format: wire.EventFormat, Event: event}, jetstream.WithMsgID(event.ID))
+	return s.publish(ctx, wire.EventSubjects+string(event.Kind), wire.Event{Format: wire.EventFormat, Event: event})
 }
 
 // NewEvent returns an event about the post of the report.
@@ -84,18 +83,15 @@ func NewEvent(kind verdict.EventKind, report wire.Report) verdict.Event {
 	}
 }
 
-// publish returns the zero Ref for a message that the stream had already.
-func (s *Store) publish(ctx context.Context, subject string, value any, opts ...jetstream.PublishOpt) (Ref, error) {
+// publish does not have JetStream drop repeats: the writer of the first copy may yet take it back.
+func (s *Store) publish(ctx context.Context, subject string, value any) (Ref, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return Ref{}, err
 	}
-	ack, err := s.js.Publish(ctx, subject, data, opts...)
+	ack, err := s.js.Publish(ctx, subject, data)
 	if err != nil {
 		return Ref{}, fmt.Errorf("write to %s: %w", subject, err)
-	}
-	if ack.Duplicate {
-		return Ref{}, nil
 	}
 	return Ref{ack.Stream, ack.Sequence}, nil
 }
