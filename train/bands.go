@@ -12,6 +12,7 @@ import (
 	"github.com/byline-gateway/byline/internal/calibration"
 	"github.com/byline-gateway/byline/internal/judge"
 	"github.com/byline-gateway/byline/internal/prose"
+	"github.com/byline-gateway/byline/verdict"
 )
 
 // bandEdges are the first length of each band, and the first beyond the last. From 75 words they
@@ -52,7 +53,7 @@ func fitBands(ctx context.Context, log io.Writer, j *judge.Judge, c *calibration
 		longEnough := sample(rng, filter(humans, func(t *text) bool { return t.words() >= band.MinWords }), mostPosts)
 		crops := mapEach(longEnough, func(t *text) *text { return cropToBand(rng, t, band) })
 		name := fmt.Sprintf("calibrating %d to %d words", band.MinWords, band.MaxWords)
-		readings, err := readAll(ctx, newProgress(log, name, 0, len(crops)), j, crops, c.ScreenThreshold)
+		evidence, err := readEvidence(ctx, newProgress(log, name, 0, len(crops)), j, c, crops)
 		if err != nil {
 			return nil, err
 		}
@@ -63,10 +64,35 @@ func fitBands(ctx context.Context, log io.Writer, j *judge.Judge, c *calibration
 		if len(crops) < fewestPosts && floor == nil {
 			break // Longer posts are held to the last band, in proportion to their length.
 		}
-		band.Posts, band.Curve = len(crops), fitCurve(mapEach(readings, func(r *judge.Reading) float64 { return r.Strongest(c).Evidence }), floor)
+		band.Posts, band.Curve = len(crops), spareCorrected(fitCurve(evidence, floor), c.Corrected)
 		bands = append(bands, band)
 	}
 	return bands, nil
+}
+
+// readEvidence returns the evidence of each text's strongest passage.
+func readEvidence(ctx context.Context, p *progress, j *judge.Judge, c *calibration.Calibration, texts []*text) ([]float64, error) {
+	readings, err := readAll(ctx, p, j, texts, c.ScreenThreshold)
+	if err != nil {
+		return nil, err
+	}
+	return mapEach(readings, func(r *judge.Reading) float64 { return r.Strongest(c).Evidence }), nil
+}
+
+// spareCorrected moves the end of a curve up, so that by default the label "machine" takes at least the
+// evidence corrected. Old posts cannot show this, since nobody had an LLM to fix their grammar.
+func spareCorrected(curve []calibration.Point, corrected float64) []calibration.Point {
+	if corrected == 0 {
+		return curve
+	}
+	band := calibration.Band{Curve: curve}
+	rise := max(0, corrected-band.Evidence(verdict.DefaultMachineRate))
+	return mapEach(curve, func(p calibration.Point) calibration.Point {
+		if p.Rate <= verdict.DefaultMachineRate {
+			p.Evidence += rise
+		}
+		return p
+	})
 }
 
 // cropToBand returns the text if it is in the band, and else a passage of it that is.

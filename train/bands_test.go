@@ -40,6 +40,19 @@ func TestTooFewPostsNeverLoosenAThreshold(t *testing.T) {
 	}
 }
 
+func TestSparingCorrectedTextsRaisesOnlyTheBlockingThreshold(t *testing.T) {
+	rng := seeded(1, 1)
+	for range 100 {
+		before := calibration.Band{Curve: fitCurve(mapEach(make([]int, 500), func(int) float64 { return rng.ExpFloat64() }), nil)}
+		corrected := 15 * rng.Float64()
+		after := calibration.Band{MaxWords: 1, Curve: spareCorrected(before.Curve, corrected)}
+		check(t, (&calibration.Calibration{Bands: []calibration.Band{after}}).Check())
+		if math.Abs(after.Evidence(0.001)-max(corrected, before.Evidence(0.001))) > 1e-9 || after.Evidence(0.005) != before.Evidence(0.005) {
+			t.Fatalf("%v turned %v into %v", corrected, before.Curve, after.Curve)
+		}
+	}
+}
+
 func TestStatistics(t *testing.T) {
 	if got, want := (proportion{5, 1000}).String(), "0.50% (0.21-1.17) 5/1000"; got != want {
 		t.Errorf("got %s, want %s", got, want)

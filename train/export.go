@@ -34,7 +34,7 @@ func export(ctx context.Context, o Options, b *bundle.Bundle, model *bert.Model,
 		return err
 	}
 	defer j.Close()
-	if err := fitFamilies(ctx, o.Log, o.Seed, j, from.texts); err != nil {
+	if err := fitFamilies(ctx, o.Log, o.Seed, j, filter(from.texts, func(t *text) bool { return !t.corrected })); err != nil {
 		return err
 	}
 	if b.Calibration, err = calibrateOnDev(ctx, o.Log, j, dev, false); err != nil {

@@ -18,7 +18,7 @@ type Settings struct {
 	// Layers is how many of the encoder's first layers are kept; 0 keeps all.
 	Layers int    `json:"layers"`
 	Seed   uint64 `json:"seed"`
-	// Steps is the number of updates. Each reads two batches of BatchTokens tokens.
+	// Steps is the number of updates, half of them in each stage. Each reads two batches of BatchTokens tokens.
 	Steps       int `json:"steps"`
 	BatchTokens int `json:"batch_tokens"`
 	// Rate is the peak learning rate, and WordRate that of the word embeddings.
@@ -34,11 +34,11 @@ type Settings struct {
 
 // DefaultSettings made the shipped model.
 var DefaultSettings = Settings{
-	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 11000, BatchTokens: 1536,
+	Encoder: "sentence-transformers/all-MiniLM-L6-v2", Layers: 3, Seed: 1, Steps: 22000, BatchTokens: 1536,
 	Rate: 1e-4, WordRate: 3e-4, Mining: 0.8, FamilyWeight: 0.15,
 }
 
-// decayShare is the share of a run over which the learning rate falls. Until then the rate does not
+// decayShare is the share of a stage over which the learning rate falls. Until then the rate does not
 // depend on the number of steps, so a resumed run may be given more or fewer.
 const decayShare = 0.6
 
@@ -63,17 +63,30 @@ func (s Settings) fingerprint(texts []*text) string {
 	return fmt.Sprintf("%v on %x", s, sum.Sum32())
 }
 
+// stage is one spell of training, with its own checkpoint and its own rise and fall of the rate.
+type stage struct {
+	name, checkpoint string
+	from             *pool
+	seed             uint64
+	steps            int
+}
+
 // fineTune trains model in place as a Siamese network.
-func fineTune(ctx context.Context, o Options, model *bert.Model, tokenizer *tokenize.Tokenizer, from *pool) error {
-	folds, err := fitFoldScreens(ctx, o.Seed, from.texts)
-	if err != nil {
-		return err
+func (s Settings) fineTune(ctx context.Context, log io.Writer, model *bert.Model, tokenizer *tokenize.Tokenizer, stages ...stage) error {
+	addSiameseHeads(seeded(s.Seed, -3), model)
+	for _, st := range stages {
+		folds, err := fitFoldScreens(ctx, st.seed, st.from)
+		if err != nil {
+			return err
+		}
+		objective := newSiamese(s, tokenizer, st.from, folds)
+		l := loop{
+			name: st.name, model: model, objective: objective, seed: st.seed, steps: st.steps, rate: s.rate, decay: decayShare, log: log,
+			checkpoint: &checkpoint{path: st.checkpoint, run: s.fingerprint(st.from.texts), state: objective.missed},
+		}
+		if err := l.run(ctx); err != nil {
+			return err
+		}
 	}
-	addSiameseHeads(seeded(o.Seed, -3), model)
-	objective := newSiamese(o.Settings, tokenizer, from, folds)
-	l := loop{
-		name: "fine-tuning", model: model, objective: objective, seed: o.Seed, steps: o.Steps, rate: o.rate, decay: decayShare, log: o.Log,
-		checkpoint: &checkpoint{path: o.checkpointPath(), run: o.fingerprint(from.texts), state: objective.missed},
-	}
-	return l.run(ctx)
+	return nil
 }

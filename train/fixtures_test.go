@@ -15,6 +15,8 @@ import (
 
 	"github.com/byline-gateway/byline/internal/bert"
 	"github.com/byline-gateway/byline/internal/bundle"
+	"github.com/byline-gateway/byline/internal/dataset"
+	"github.com/byline-gateway/byline/internal/prose"
 )
 
 func check(t *testing.T, err error) {
@@ -68,6 +70,11 @@ func madeUp(rng *rand.Rand, family string, words int) string {
 		text.WriteString([]string{" ", ". "}[binary(i%9 == 8)])
 	}
 	return text.String()
+}
+
+// labelled returns a text of one shared group.
+func labelled(label, attack, words string) *text {
+	return &text{Record: dataset.Record{Label: label, Attack: attack, Group: "one prompt"}, prose: prose.Extract(words, "")}
 }
 
 type row = map[string]string

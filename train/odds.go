@@ -19,6 +19,8 @@ const (
 	screenWeight = 0.7
 	// nearShare is the share of machine texts that lie near enough to the bank to serve as Text B.
 	nearShare = 0.7
+	// correctedRate is the share of people's texts that may be labelled "machine" once an LLM has corrected them.
+	correctedRate = 0.02
 	// wholeTexts is how many dev texts have every window encoded.
 	wholeTexts = 5000
 )
@@ -48,6 +50,23 @@ func calibrateOnDev(ctx context.Context, log io.Writer, j *judge.Judge, dev []*t
 	if !distanceOnly {
 		c.ScreenThreshold, c.PerScreen = quantile(machineScreens, screenLoss), screenWeight
 	}
+	if c.Corrected, err = correctedEvidence(ctx, log, j, c, dev); err != nil {
+		return nil, err
+	}
 	c.Bands, err = fitBands(ctx, log, j, c, filter(dev, (*text).human), nil)
 	return c, err
+}
+
+// correctedEvidence is what correctedRate of dev's corrected texts exceed, or 0 if they are too few to tell.
+func correctedEvidence(ctx context.Context, log io.Writer, j *judge.Judge, c *calibration.Calibration, dev []*text) (float64, error) {
+	corrected := filter(findRewrites(dev), func(r rewrite) bool { return r.kept > onlyCorrected })
+	if len(corrected) < 1/correctedRate {
+		return 0, nil
+	}
+	texts := mapEach(corrected, func(r rewrite) *text { return r.text })
+	evidence, err := readEvidence(ctx, newProgress(log, "reading corrected texts", 0, len(texts)), j, c, texts)
+	if err != nil {
+		return 0, err
+	}
+	return quantile(evidence, 1-correctedRate), nil
 }

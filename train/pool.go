@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sort"
+	"strings"
 
 	"github.com/byline-gateway/byline/internal/judge"
 )
@@ -11,6 +12,8 @@ import (
 // pool draws training texts, so that who wrote a text is all that tells its label.
 type pool struct {
 	texts []*text
+	// hard is set in the second stage of training.
+	hard bool
 	// byLabel and cumulative hold the human texts and the machine texts, with their running weights.
 	byLabel    [2][]*text
 	cumulative [2][]float64
@@ -28,10 +31,26 @@ const (
 	topicSmoothing = 4e-4
 )
 
-func newPool(texts []*text) *pool {
+// The second stage's weights.
+const (
+	// correctedShare of the human texts that are drawn have been corrected by an LLM.
+	correctedShare = 0.18
+	// rewriteWeight is for an LLM's rewrite of a person's text, and paraphraseWeight for a machine text
+	// that another model has disguised.
+	rewriteWeight    = 0.5
+	paraphraseWeight = 2.5
+	// voiceBalance and voiceSmoothing are as for topics.
+	voiceBalance   = 0.8
+	voiceSmoothing = 5e-3
+)
+
+func newPool(texts []*text, hard bool) *pool {
 	weights := sourceWeights(texts)
-	evenTopics(texts, weights)
-	p := &pool{texts: texts}
+	even(texts, weights, mapEach(texts, func(t *text) int { return t.topic }), topicBalance, topicSmoothing)
+	if hard {
+		favourHardTexts(texts, weights)
+	}
+	p := &pool{texts: texts, hard: hard}
 	var totals [2]float64
 	for i, t := range texts {
 		label := binary(t.machine())
@@ -62,18 +81,55 @@ func sourceWeights(texts []*text) []float64 {
 	})
 }
 
-// evenTopics changes the weights so that a topic tells less about the label.
-func evenTopics(texts []*text, weights []float64) {
+// even changes the weights so that a text's class tells less about its label.
+func even(texts []*text, weights []float64, classes []int, balance, smoothing float64) {
 	var totals [2]float64
-	byTopic := [2]map[int]float64{{}, {}}
+	byClass := [2]map[int]float64{{}, {}}
 	for i, t := range texts {
 		totals[binary(t.machine())] += weights[i]
-		byTopic[binary(t.machine())][t.topic] += weights[i]
+		byClass[binary(t.machine())][classes[i]] += weights[i]
 	}
-	share := func(label, topic int) float64 { return byTopic[label][topic]/(totals[label]+tiny) + topicSmoothing }
+	share := func(label, class int) float64 { return byClass[label][class]/(totals[label]+tiny) + smoothing }
 	for i, t := range texts {
-		weights[i] *= math.Pow(share(binary(t.human()), t.topic)/share(binary(t.machine()), t.topic), topicBalance/2)
+		weights[i] *= math.Pow(share(binary(t.human()), classes[i])/share(binary(t.machine()), classes[i]), balance/2)
 	}
+}
+
+// favourHardTexts turns the weights towards what the first stage gets wrong: corrected, paraphrased
+// and chatty texts.
+func favourHardTexts(texts []*text, weights []float64) {
+	for i, t := range texts {
+		if rewritesHuman(t) {
+			weights[i] *= rewriteWeight
+		} else if t.machine() && t.Attack != "" {
+			weights[i] *= paraphraseWeight
+		}
+	}
+	even(texts, weights, mapEach(texts, voice), voiceBalance, voiceSmoothing)
+	var humans [2]float64
+	for i, t := range texts {
+		if t.human() {
+			humans[binary(t.corrected)] += weights[i]
+		}
+	}
+	for i, t := range texts {
+		if t.corrected {
+			weights[i] *= correctedShare / (1 - correctedShare) * humans[0] / humans[1]
+		}
+	}
+}
+
+// voice sorts texts by how much their author says "I", and by whether they ask anything.
+func voice(t *text) int {
+	firstPerson := 0
+	for word := range strings.SplitSeq(t.prose.Text, " ") {
+		switch stem, _ := cutMark(word); stem {
+		case "i", "i'm", "i've", "i'd", "i'll", "me", "my":
+			firstPerson++
+		}
+	}
+	level := sort.SearchFloat64s([]float64{0.003, 0.025, 0.055}, float64(firstPerson)/float64(t.words()))
+	return 2*level + binary(strings.Contains(t.prose.Text, "?"))
 }
 
 func (p *pool) draw(rng *rand.Rand, machine bool) *text {

@@ -13,22 +13,6 @@ import (
 	"github.com/byline-gateway/byline/internal/tokenize"
 )
 
-func TestCloseRewritesAreNotTrainedOn(t *testing.T) {
-	in := func(label, attack, words string) *text {
-		made := &text{prose: prose.Extract(words, "")}
-		made.Label, made.Attack, made.Group = label, attack, "one prompt"
-		return made
-	}
-	texts := []*text{
-		in("human", "", "we was going to the shop and it were closed again"),
-		in("machine", "rewrite-of-human", "our trip ended at a store that had already shut"),
-		in("machine", "rewrite-of-human", "we were going to the shop and it was closed again"),
-	}
-	if got := dropCloseRewrites(texts); !slices.Equal(got, texts[:2]) {
-		t.Errorf("kept %d texts", len(got))
-	}
-}
-
 func TestOnlyBaseModelsAreDropped(t *testing.T) {
 	for model, kept := range map[string]bool{
 		"gpt2-xl": false, "opt-13b": false, "davinci": false, "llama-65b": false, "flan-t5-xl": false, "mistral": false,
@@ -59,7 +43,7 @@ func TestATopicTellsLessAboutTheLabel(t *testing.T) {
 	}
 	cooking := func(machine bool) float64 {
 		var drawn proportion
-		for from := newPool(texts); drawn.all < 4000; {
+		for from := newPool(texts, false); drawn.all < 4000; {
 			drawn.add(from.draw(rng, machine).Domain == "oven")
 		}
 		return drawn.share()
@@ -69,6 +53,46 @@ func TestATopicTellsLessAboutTheLabel(t *testing.T) {
 	check(t, sortByTopic(t.Context(), rng, &bert.Model{Config: shipped.Encoder.Config, Tensors: map[string]*bert.Tensor{bert.Words: words}}, tokenizer, texts))
 	if after := cooking(false) - cooking(true); math.Abs(before-0.8) > 0.05 || after < 0 || after > 0.55 {
 		t.Errorf("the labels' shares of one subject differed by %.2f, and now by %.2f", before, after)
+	}
+}
+
+func TestTheSecondStageDrawsCorrectedTextsAndEvensTheVoice(t *testing.T) {
+	// Nine in ten people say "I", and one in ten machines.
+	var texts []*text
+	for i := range 400 {
+		made := labelled([]string{dataset.Human, dataset.Machine}[i%2], "", []string{"I think it works", "they say it works"}[(i+binary(i%20 < 2))%2])
+		made.corrected = i%100 == 50
+		texts = append(texts, made)
+	}
+	rng, from := seeded(1, 1), newPool(texts, true)
+	var corrected, people, machines proportion
+	for range 4000 {
+		human := from.draw(rng, false)
+		corrected.add(human.corrected)
+		people.add(voice(human) > 0)
+		machines.add(voice(from.draw(rng, true)) > 0)
+	}
+	if gap := people.share() - machines.share(); gap < 0 || gap > 0.4 || math.Abs(corrected.share()-correctedShare) > 0.03 {
+		t.Errorf("%s of people say I, and %s of machines; %s are corrected", people, machines, corrected)
+	}
+}
+
+func TestADisguiseKeepsMostOfACrop(t *testing.T) {
+	rng := seeded(1, 1)
+	for range 200 {
+		own, other := labelled("", "", madeUp(rng, "gpt", 30+rng.IntN(70))), labelled("", "", strings.Repeat("owls, sleep by day. ", 8))
+		words := strings.Fields(splice(rng, own.prose.Text, other))
+		added := len(words) - own.words()
+		rest := filter(words, func(word string) bool { return !slices.Contains(strings.Fields(other.prose.Text), word) })
+		if added < 5 || added > own.words()/4 || strings.Join(rest, " ") != own.prose.Text {
+			t.Fatalf("%d words were put into %q", added, words)
+		}
+	}
+	long := labelled("", "", madeUp(rng, "gpt", 2000))
+	for range 20 {
+		if kept := sharedPairs(labelled("", "", misspell(rng, long.prose.Text)), long); kept > 0.98 || kept < 0.4 {
+			t.Fatalf("misspelling kept %.2f of the word pairs", kept)
+		}
 	}
 }
 

@@ -112,7 +112,8 @@ func retrainEncoder(ctx context.Context, o Options, b *bundle.Bundle, texts []*t
 	}
 	defer tokenizer.Close()
 	model := trainable(b.Encoder)
-	if err := fineTune(ctx, o, model, tokenizer, newPool(texts)); err != nil {
+	only := stage{name: "fine-tuning", checkpoint: o.checkpointPath(), from: newPool(texts, false), seed: o.Seed, steps: o.Steps}
+	if err := o.fineTune(ctx, o.Log, model, tokenizer, only); err != nil {
 		return err
 	}
 	b.Encoder = served(model)

@@ -43,6 +43,8 @@ func fitScreen(ctx context.Context, rng *rand.Rand, from *pool, cropsPerText int
 		crop := t.prose.Slice(max(0, start), min(t.words(), max(0, start)+words))
 		if slipped {
 			crop = slip(rng, crop)
+		} else if from.hard && rng.Float64() < misspeltShare {
+			crop = misspell(rng, crop)
 		}
 		features = screenFeatures(features[:0], roughen(rng, crop))
 		model.learn(features, i%2)
@@ -65,14 +67,14 @@ func quantiseScreen(model *regression) screen.Model {
 // tell how hard a training crop is, which a screen that had learned it could not.
 type foldScreens [2]*regression
 
-func fitFoldScreens(ctx context.Context, seed uint64, texts []*text) (foldScreens, error) {
+func fitFoldScreens(ctx context.Context, seed uint64, from *pool) (foldScreens, error) {
 	var folds foldScreens
 	err := inParallel(ctx, len(folds), func(fold int) (err error) {
-		half := filter(texts, func(t *text) bool { return foldOf(t) != fold })
+		half := filter(from.texts, func(t *text) bool { return foldOf(t) != fold })
 		if needBothLabels("", half) != nil {
-			half = texts
+			half = from.texts
 		}
-		folds[fold], err = fitScreen(ctx, seeded(seed, -fold-1), newPool(half), screenCropsPerText/3)
+		folds[fold], err = fitScreen(ctx, seeded(seed, -fold-1), newPool(half, from.hard), screenCropsPerText/3)
 		return err
 	})
 	return folds, err

@@ -154,13 +154,25 @@ func (s *siamese) crop(rng *rand.Rand, t *text, tokens int) (string, []int32) {
 		start = judge.SentenceStart(t.prose, start)
 	}
 	end := min(t.words(), start+tokens)
-	row := s.tokenizer.Encode(roughen(rng, t.prose.Slice(start, end)), tokens)
+	row := s.tokenizer.Encode(s.vary(rng, t, start, end), tokens)
 	if len(row) < tokens {
-		row = s.tokenizer.Encode(roughen(rng, t.prose.Slice(max(0, end-tokens), end)), 8*tokens)
+		row = s.tokenizer.Encode(s.vary(rng, t, max(0, end-tokens), end), 8*tokens)
 		row = slices.Delete(row, 1, 1+max(0, len(row)-tokens))
 		start = max(0, end-words)
 	}
 	return t.prose.Slice(start, min(end, start+words)), row
+}
+
+// vary returns the words [from, to) with the changes that must not move their label.
+func (s *siamese) vary(rng *rand.Rand, t *text, from, to int) string {
+	crop := t.prose.Slice(from, to)
+	if s.pool.hard && rng.Float64() < splicedShare {
+		crop = splice(rng, crop, s.pool.draw(rng, t.human()))
+	}
+	if s.pool.hard && rng.Float64() < misspeltShare {
+		crop = misspell(rng, crop)
+	}
+	return roughen(rng, crop)
 }
 
 func (s *siamese) loss(n network, pooled, targets *graph.Node) (loss, missed *graph.Node) {

@@ -21,6 +21,8 @@ type text struct {
 	prose prose.Prose
 	// topic is 0 until [sortByTopic] has set it.
 	topic int
+	// corrected marks a person's text that an LLM has corrected.
+	corrected bool
 }
 
 func (t *text) machine() bool { return t.Label == dataset.Machine }

@@ -59,7 +59,7 @@ type Options struct {
 	// Train is the files and folders to learn from, and Dev those to calibrate on. They must not
 	// share texts or prompts. Without Dev, some of Train's prompts are set aside.
 	Train, Dev []string
-	// Out is a new folder for the bundle. The checkpoint is kept beside it until the run has ended.
+	// Out is a new folder for the bundle. The checkpoints are kept beside it until the run has ended.
 	Out string
 	// ValidateOnly stops after the validation figure, which is all that comparing settings needs.
 	ValidateOnly bool
@@ -74,8 +74,8 @@ func (o Options) checkpointPath() string { return filepath.Clean(o.Out) + ".chec
 
 // check fails before the long work what would otherwise fail after it.
 func (o Options) check() error {
-	if o.Steps < 1 || o.BatchTokens < 1 || o.Rate <= 0 || o.WordRate < 0 || o.Mining < 0 || o.Mining >= 1 {
-		return errors.New("steps, batch tokens and the learning rate must be above 0, and mining from 0 to below 1")
+	if o.Steps < 2 || o.BatchTokens < 1 || o.Rate <= 0 || o.WordRate < 0 || o.Mining < 0 || o.Mining >= 1 {
+		return errors.New("steps must be above 1, batch tokens and the learning rate above 0, and mining from 0 to below 1")
 	}
 	return errors.Join(bundle.CheckFree(o.Out), ort.Load(o.Library))
 }
@@ -87,6 +87,12 @@ func Run(ctx context.Context, o Options) error {
 	}
 	texts, dev, err := o.read(ctx)
 	if err != nil {
+		return err
+	}
+	rewrites := findRewrites(texts)
+	texts = dropCloseRewrites(texts, rewrites)
+	fmt.Fprintf(o.Log, "training on %d texts, with %d to calibrate on\n", len(texts), len(dev))
+	if err := needBothLabels("the training texts", texts); err != nil {
 		return err
 	}
 	model, tokenizerJSON, err := bert.FromHub(ctx, o.Encoder, o.Layers)
@@ -102,14 +108,16 @@ func Run(ctx context.Context, o Options) error {
 	if err := sortByTopic(ctx, seeded(o.Seed, -7), model, tokenizer, texts); err != nil {
 		return err
 	}
-	from := newPool(texts)
-	if err := fineTune(ctx, o, model, tokenizer, from); err != nil {
+	first := stage{name: "stage 1 of 2", checkpoint: o.checkpointPath(), from: newPool(texts, false), seed: o.Seed, steps: (o.Steps + 1) / 2}
+	from := newPool(slices.Concat(texts, correctedTexts(seeded(o.Seed, -8), rewrites)), true)
+	second := stage{name: "stage 2 of 2", checkpoint: first.checkpoint + "2", from: from, seed: ^o.Seed, steps: o.Steps / 2}
+	if err := o.fineTune(ctx, o.Log, model, tokenizer, first, second); err != nil {
 		return err
 	}
 	if err := validate(ctx, o, model, tokenizer, dev); err != nil || o.ValidateOnly {
 		return err
 	}
-	b := &bundle.Bundle{Base: filepath.Base(o.Encoder), Tokenizer: tokenizerJSON}
+	b := &bundle.Bundle{Base: filepath.Base(o.Encoder), Tokenizer: tokenizerJSON, CutsAtPassage: true}
 	if b.Training, err = json.Marshal(o.Settings); err != nil {
 		return err
 	}
@@ -119,7 +127,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := o.save(b, o.Out); err != nil {
 		return err
 	}
-	return os.Remove(o.checkpointPath())
+	return errors.Join(os.Remove(first.checkpoint), os.Remove(second.checkpoint))
 }
 
 func (o Options) read(ctx context.Context) (texts, dev []*text, err error) {
@@ -132,13 +140,11 @@ func (o Options) read(ctx context.Context) (texts, dev []*text, err error) {
 		return nil, nil, err
 	}
 	all := len(texts) + len(dev)
-	if texts, dev = dropCloseRewrites(dropBaseModels(texts)), dropBaseModels(dev); len(texts)+len(dev) < all {
-		fmt.Fprintf(o.Log, "left out %d machine texts that are a base model's, or close rewrites of a person's\n", all-len(texts)-len(dev))
+	if texts, dev = dropBaseModels(texts), dropBaseModels(dev); len(texts)+len(dev) < all {
+		fmt.Fprintf(o.Log, "left out %d machine texts that are a base model's\n", all-len(texts)-len(dev))
 	}
 	if err := cmp.Or(needBothLabels("the texts to calibrate on", dev), enoughToCalibrate(dev)); err != nil {
 		return nil, nil, err
 	}
-	texts = filter(texts, func(t *text) bool { return !slices.Contains(o.HoldOut, t.Source) })
-	fmt.Fprintf(o.Log, "training on %d texts, with %d to calibrate on\n", len(texts), len(dev))
-	return texts, dev, needBothLabels("the training texts", texts)
+	return filter(texts, func(t *text) bool { return !slices.Contains(o.HoldOut, t.Source) }), dev, nil
 }

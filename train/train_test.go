@@ -42,8 +42,8 @@ func TestTrainEvaluateCalibrateAndRetrain(t *testing.T) {
 	if agreement := figure(t, output, `dev texts \(([\d.]+)%`); agreement < 95 {
 		t.Errorf("int8 and float agree on %v%%", agreement)
 	}
-	if _, err := os.Stat(run.checkpointPath()); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("the checkpoint is left: %v", err)
+	if left := must(filepath.Glob(run.checkpointPath() + "*"))(t); left != nil {
+		t.Errorf("checkpoints are left: %v", left)
 	}
 	wantError(t, Run(t.Context(), run), "never overwritten")
 
@@ -119,6 +119,18 @@ func TestTrainEvaluateCalibrateAndRetrain(t *testing.T) {
 		wantError(t, Calibrate(t.Context(), CalibrateOptions{Common: common, Archive: undated, Model: run.Out, Out: out + "2"}), "--assume-human")
 	})
 
+	t.Run("calibrate still spares corrected texts", func(t *testing.T) {
+		b, spares, out := must(bundle.Load(run.Out))(t), filepath.Join(t.TempDir(), "model"), filepath.Join(t.TempDir(), "model")
+		b.Calibration.Corrected = 500
+		check(t, b.Save(spares))
+		check(t, Calibrate(t.Context(), CalibrateOptions{Common: common, Archive: Archive{Paths: run.Dev}, Model: spares, Out: out}))
+		for _, band := range must(bundle.Load(out))(t).Calibration.Bands {
+			if got := band.Evidence(0.001); got < 499.9 {
+				t.Errorf("%d words block from %v", band.MinWords, got)
+			}
+		}
+	})
+
 	t.Run("retrain", func(t *testing.T) {
 		common, output := capture()
 		o := RetrainOptions{
@@ -140,14 +152,14 @@ func TestTrainEvaluateCalibrateAndRetrain(t *testing.T) {
 func TestAStoppedRunResumesToTheSameWeights(t *testing.T) {
 	o := tinyRun(t)
 	texts := must(readLabelled(t.Context(), o.Log, "", o.Train...))(t)
-	folds := must(fitFoldScreens(t.Context(), 1, texts))(t)
+	folds := must(fitFoldScreens(t.Context(), 1, newPool(texts, true)))(t)
 	train := func(file, run string, stopAt int) (*bert.Model, int, error) {
 		model, tokenizerJSON, err := bert.FromHub(t.Context(), o.Encoder, 1)
 		check(t, err)
 		addSiameseHeads(seeded(1, 1), model)
 		tokenizer := must(tokenize.New(tokenizerJSON))(t)
 		defer tokenizer.Close()
-		objective, ran := newSiamese(o.Settings, tokenizer, newPool(texts), folds), 0
+		objective, ran := newSiamese(o.Settings, tokenizer, newPool(texts, true), folds), 0
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		l := loop{

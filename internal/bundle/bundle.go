@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the version of the bundle format that this release writes, and the newest that it reads.
-const Format = 2
+const Format = 3
 
 // The files of a bundle.
 const (
@@ -43,6 +43,9 @@ type Bundle struct {
 	Encoder   *bert.Model
 	Tokenizer []byte
 	Screen    screen.Model
+	// CutsAtPassage says that windows follow the passage that the screen picks. Thresholds hold only
+	// for the windows that they were set on, so it is false before format 3.
+	CutsAtPassage bool
 	// Bank is the Text B embeddings, one to a row.
 	Bank *bert.Tensor
 	// Families names the columns of FamilyClassifier, whose last row is its bias.
@@ -59,6 +62,8 @@ type manifest struct {
 	Encoder  bert.Config     `json:"encoder"`
 	Families []string        `json:"families"`
 	Training json.RawMessage `json:"training,omitempty"`
+	// CutsAtPassage is left out if false, so that older bundles keep their ids.
+	CutsAtPassage bool `json:"cuts_at_passage,omitempty"`
 	// Checksums has the SHA-256 of each other file.
 	Checksums map[string]string `json:"checksums"`
 }

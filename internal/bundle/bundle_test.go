@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/byline-gateway/byline/verdict"
 )
 
 func saved(t *testing.T) (*Bundle, string) {
@@ -28,8 +30,11 @@ func TestSavingChangesNothing(t *testing.T) {
 	}
 	b, folder := saved(t)
 	again, err := Load(folder)
-	if err != nil || again.ID != shipped.ID || b.ID != shipped.ID {
-		t.Fatalf("model %s came back as %+v: %v", shipped.ID, again, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again.ID != shipped.ID || b.ID != shipped.ID {
+		t.Fatalf("model %s was saved as %s, and came back as %s", shipped.ID, b.ID, again.ID)
 	}
 	if len(defaultWeights) > 30e6 {
 		t.Errorf("the weights take %d bytes", len(defaultWeights))
@@ -58,7 +63,7 @@ func TestADamagedBundleIsRefusedWithItsCause(t *testing.T) {
 		{tokenizerFile, halve, "tokenizer.json is damaged"},
 		{calibrationFile, replace(`"bias": `, `"bias": 1`), "calibration.json is damaged"},
 		{manifestFile, halve, "manifest.json is damaged"},
-		{manifestFile, replace(`"format": 2`, `"format": 3, "encoder": "new"`), "format 3, and this Byline reads up to format 2"},
+		{manifestFile, replace(`"format": 3`, `"format": 4, "encoder": "new"`), "format 4, and this Byline reads up to format 3"},
 		{manifestFile, replace(`"layers": `, `"layers": 1`), "is missing"},
 		{manifestFile, replace(`"gpt",`, ""), "family classifier"},
 	} {
@@ -79,5 +84,18 @@ func TestADamagedBundleIsRefusedWithItsCause(t *testing.T) {
 	file, _ := readDefault(calibrationFile)
 	if err := b.readCalibration(file, "other weights"); err == nil || !strings.Contains(err.Error(), "made for other weights") {
 		t.Errorf("another model's calibration: %v", err)
+	}
+}
+
+func TestTheShippedModelSparesCorrectedTextsAtEveryLength(t *testing.T) {
+	b, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := b.Calibration
+	for words := 30; words < 5000; words += 7 {
+		if rate := c.HumanRate(words, c.Corrected-0.01); c.Corrected <= 0 || (verdict.Rates{}).Label(rate) == verdict.Machine {
+			t.Fatalf("at %d words, evidence just under %v has the rate %v", words, c.Corrected, rate)
+		}
 	}
 }

@@ -41,7 +41,7 @@ func load(read func(file string) ([]byte, error)) (*Bundle, error) {
 			return nil, fmt.Errorf("%s is damaged or was edited: its checksum is not the one in %s; copy the bundle again, byte for byte", name, manifestFile)
 		}
 	}
-	b := &Bundle{Base: m.Base, Training: m.Training, Families: m.Families, Tokenizer: files[tokenizerFile]}
+	b := &Bundle{Base: m.Base, Training: m.Training, Families: m.Families, CutsAtPassage: m.CutsAtPassage, Tokenizer: files[tokenizerFile]}
 	if b.ID, err = m.id(); err != nil {
 		return nil, err
 	}

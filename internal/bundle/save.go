@@ -67,7 +67,10 @@ func (b *Bundle) marshal() (files map[string][]byte, err error) {
 	if files[calibrationFile], err = json.MarshalIndent(b.Calibration, "", " "); err != nil {
 		return nil, err
 	}
-	m := manifest{Format: Format, Base: b.Base, Encoder: b.Encoder.Config, Families: b.Families, Training: b.Training, Checksums: map[string]string{}}
+	m := manifest{
+		Format: Format, Base: b.Base, Encoder: b.Encoder.Config, Families: b.Families, Training: b.Training,
+		CutsAtPassage: b.CutsAtPassage, Checksums: map[string]string{},
+	}
 	for name, file := range files {
 		m.Checksums[name] = checksum(file)
 	}

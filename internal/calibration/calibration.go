@@ -24,6 +24,9 @@ type Calibration struct {
 	Near float64 `json:"near"`
 	// FamilyConfidence is the probability from which a family is named.
 	FamilyConfidence float64 `json:"family_confidence"`
+	// Corrected is the evidence that few people's texts reach after an LLM has corrected them. At the
+	// default rates, the label "machine" takes at least this much. It is 0 if it was not measured.
+	Corrected float64 `json:"corrected,omitempty"`
 	// Bands are in order of length.
 	Bands []Band `json:"bands"`
 }

@@ -81,12 +81,19 @@ func (j *Judge) Close() {
 
 // Screen cuts prose into windows and gives each the screen's score.
 func (j *Judge) Screen(p prose.Prose) *Reading {
-	r := &Reading{Prose: p, Windows: Cut(p)}
-	for i := range r.Windows {
-		w := &r.Windows[i]
-		w.Screen = j.Bundle.Screen.Score(p.Slice(w.From, w.To))
+	r := j.screenWindows(p, Cut(p))
+	leansToMachine := func(w Window) bool { return w.Screen > 0 }
+	if j.Bundle.CutsAtPassage && len(p.Words) >= 2*WindowWords && slices.ContainsFunc(r.Windows, leansToMachine) {
+		return j.screenWindows(p, cutAtPassage(p, j.Bundle.Screen))
 	}
 	return r
+}
+
+func (j *Judge) screenWindows(p prose.Prose, windows []Window) *Reading {
+	for i, w := range windows {
+		windows[i].Screen = j.Bundle.Screen.Score(p.Slice(w.From, w.To))
+	}
+	return &Reading{Prose: p, Windows: windows}
 }
 
 // Tokens is what the encoder reads of a window.

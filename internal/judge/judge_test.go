@@ -7,28 +7,62 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/byline-gateway/byline/internal/bundle"
 	"github.com/byline-gateway/byline/internal/calibration"
 	"github.com/byline-gateway/byline/internal/prose"
+	"github.com/byline-gateway/byline/internal/screen"
 	"github.com/byline-gateway/byline/verdict"
 )
 
 func TestWindowsCoverAllWordsAndStaySmall(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
+	random := screen.Model{Weights: make([]int8, screen.Buckets), Scale: 1}
+	for i := range random.Weights {
+		random.Weights[i] = int8(rng.IntN(3) - 1)
+	}
 	for range 300 {
 		var text strings.Builder
 		longest, sentence := 1+rng.IntN(30), 1+rng.IntN(60)
 		for range 1 + rng.IntN(600) {
 			text.WriteString(strings.Repeat("ab", 15)[:1+rng.IntN(longest)] + []string{". ", " "}[min(1, rng.IntN(sentence))])
 		}
-		p, next := prose.Extract(text.String(), verdict.Plain), 0
-		for _, w := range Cut(p) {
-			if w.From != next || w.To <= w.From || w.To-w.From > 2*WindowWords || len(p.Slice(w.From, w.To)) > 2*windowBytes {
-				t.Fatalf("window %d to %d follows word %d in %q", w.From, w.To, next, p.Text)
+		p := prose.Extract(text.String(), verdict.Plain)
+		for _, windows := range [][]Window{Cut(p), cutAtPassage(p, random)} {
+			next := 0
+			for _, w := range windows {
+				if w.From != next || w.To <= w.From || w.To-w.From > 2*WindowWords || len(p.Slice(w.From, w.To)) > 2*windowBytes {
+					t.Fatalf("window %d to %d follows word %d in %q", w.From, w.To, next, p.Text)
+				}
+				next = w.To
 			}
-			next = w.To
+			if next != len(p.Words) {
+				t.Fatalf("windows end at word %d of %d", next, len(p.Words))
+			}
 		}
-		if next != len(p.Words) {
-			t.Fatalf("windows end at word %d of %d", next, len(p.Words))
+	}
+}
+
+func TestWindowsFollowAPastedPassageOnlyIfTheBundleSaysSo(t *testing.T) {
+	const human, machine = "yeah so we just went there and it broke lol. ", "overall it is crucial to ensure a truly robust approach. "
+	b := &bundle.Bundle{Screen: screen.Model{Weights: make([]int8, screen.Buckets), Scale: 1}}
+	for sentence, weight := range map[string]int8{human: -1, machine: 1} {
+		for _, bucket := range screen.Features(nil, sentence) {
+			b.Screen.Weights[bucket] = weight
+		}
+	}
+	j, rng := &Judge{Bundle: b}, rand.New(rand.NewPCG(3, 3))
+	for range 100 {
+		before, pasted, after := 3+rng.IntN(20), 9+rng.IntN(9), 3+rng.IntN(20)
+		p := prose.Extract(strings.Repeat(human, before)+strings.Repeat(machine, pasted)+strings.Repeat(human, after), verdict.Plain)
+		b.CutsAtPassage = true
+		for _, w := range j.Screen(p).Windows {
+			if text := p.Slice(w.From, w.To); strings.Contains(text, "yeah") && strings.Contains(text, "overall") {
+				t.Fatalf("%d sentences, %d pasted, and %d more: a window holds %q", before, pasted, after, text)
+			}
+		}
+		b.CutsAtPassage = false
+		if !slices.EqualFunc(j.Screen(p).Windows, Cut(p), func(a, b Window) bool { return a.To == b.To }) {
+			t.Fatal("an older bundle's windows moved")
 		}
 	}
 }

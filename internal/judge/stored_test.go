@@ -14,15 +14,22 @@ import (
 	"github.com/byline-gateway/byline/verdict"
 )
 
-// testdata/format1.zip is a tiny model as a format 1 Byline wrote it, with the verdicts that it gave.
-func TestAFormat1BundleJudgesAsItDid(t *testing.T) {
+// Each archive is a tiny model as a Byline of that format wrote it, with the verdicts that it gave.
+func TestOlderBundlesJudgeAsTheyDid(t *testing.T) {
+	for _, name := range []string{"format1.zip", "format2.zip"} {
+		t.Run(name, func(t *testing.T) { judgesAsItDid(t, filepath.Join("testdata", name)) })
+	}
+}
+
+func judgesAsItDid(t *testing.T, path string) {
+	t.Helper()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	archive, err := zip.OpenReader("testdata/format1.zip")
+	archive, err := zip.OpenReader(path)
 	check(err)
 	defer func() { check(archive.Close()) }()
 	stored, resaved := t.TempDir(), filepath.Join(t.TempDir(), "model")
