@@ -1,6 +1,6 @@
 export GOTOOLCHAIN := go1.27.3
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION := $(or $(VERSION),$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
 # TOKENIZER is rust or go.
 TOKENIZER ?= $(if $(shell command -v cargo),rust,go)
 # RACE=-race builds and tests with the race detector.
